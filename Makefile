@@ -1,0 +1,25 @@
+# Needs only python3, make and a package index. uv goes into .tools, and the project into .venv.
+UV := .tools/bin/uv
+RUN := $(UV) run --locked
+
+.PHONY: demo test lint bench
+
+demo: $(UV)
+	$(RUN) halfmax demo
+
+test: $(UV)
+	$(RUN) pytest -n auto --dist worksteal
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+bench: $(UV)
+	$(RUN) python benchmarks/speed.py
+
+# Where python3 lacks its venv module, as on a plain Debian, pip alone will do.
+$(UV):
+	(python3 -m venv .tools && .tools/bin/python -m pip install --quiet uv) \
+		|| (rm -rf .tools && python3 -m pip install --quiet --target .tools uv)

@@ -1,0 +1,38 @@
+"""Bayesian kinetics from the plate reader to the next experiment."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from halfmax.data.dataset import Dataset
+    from halfmax.data.reading import read
+    from halfmax.errors import InputError
+    from halfmax.inference.fit import Fit
+    from halfmax.workflow.api import fit, report, save
+    from halfmax.workflow.folders import load
+    from halfmax.workflow.running import Fits, Groups
+
+__all__ = ["Dataset", "Fit", "Fits", "Groups", "InputError", "fit", "load", "read", "report", "save"]
+
+# Loaded on first use, so that `halfmax --help` needs no numerical library.
+_HOMES = {
+    "Dataset": "data.dataset",
+    "read": "data.reading",
+    "InputError": "errors",
+    "Fit": "inference.fit",
+    **dict.fromkeys(("fit", "report", "save"), "workflow.api"),
+    "load": "workflow.folders",
+    **dict.fromkeys(("Fits", "Groups"), "workflow.running"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("halfmax")
+    if name not in _HOMES:
+        raise AttributeError(f"halfmax has no {name!r}. It offers: {', '.join(__all__)}.")
+    return getattr(import_module(f"halfmax.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from halfmax.cli.commands import main
+
+main()

@@ -1,0 +1,69 @@
+"""Which constants the data fix, and which only repeat their prior.
+
+A positive constant is undetermined when priors three times as wide move an end of its interval more than twofold.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from halfmax.engine.problem import Problem
+from halfmax.inference.estimates import Estimate, variables
+from halfmax.inference.fit import Fit, fit_problem
+from halfmax.inference.sample import Progress
+
+_WIDER, _FOLD = 3.0, 2.0
+
+
+def with_determination(fit: Fit, progress: Progress) -> Fit:
+    # Of two noise terms either may be nil, so they are not constants that the data must fix.
+    optional = fit.model.errors.terms if len(fit.model.errors.terms) > 1 else ()
+    priors = {
+        each.name: each.prior.widened(_WIDER)
+        for each in fit.model.parameters
+        if each.role != "well"
+        and each.name not in optional
+        and not each.prior.columns
+        and each.prior.resolve().lower >= 0
+    }
+    if not priors or not fit.diagnostics.passed or _plainly_fixed(fit, list(priors)):
+        return fit
+    wide = Problem(fit.model.with_priors(priors), fit.data)
+    settings = replace(fit.settings, sampler="auto", draws=500)
+    refit = fit_problem(wide, settings, lambda _, share: progress("trying wider priors", share), rough=True)
+    tested = [
+        label
+        for each in variables(fit.problem)
+        if each.role != "well" and each.name not in optional
+        for label in each.labels
+    ]
+    judged = {label: _judged(fit.parameters[label], refit.parameters[label]) for label in tested}
+    return replace(fit, parameters={**fit.parameters, **judged})
+
+
+def _plainly_fixed(fit: Fit, names: list[str]) -> bool:
+    """Whether every posterior is so much narrower than its prior that a refit could not find a twofold move."""
+    for name in names:
+        block = fit.problem.layout.blocks[name]
+        low, high = np.log(np.maximum(fit.problem.layout.priors[block.positions[0]].quantile([0.025, 0.975]), 1e-300))
+        logs = np.log(fit.draws[name].reshape(-1, len(block.positions)))
+        reach = np.ptp(logs, axis=0)
+        off_centre = np.abs(logs.mean(axis=0) - (low + high) / 2) / (high - low)
+        narrow_prior = high - low < 2
+        if np.any(
+            (reach > 0.4 * (high - low)) | (reach * off_centre > 0.1 * (high - low)) | (narrow_prior & (reach > 0.1))
+        ):
+            return False
+    return True
+
+
+def _judged(estimate: Estimate, wide: Estimate) -> Estimate:
+    if min(estimate.lower, wide.lower) <= 0:
+        return estimate
+    lower_move, upper_move = wide.lower / estimate.lower, wide.upper / estimate.upper
+    if all(1 / _FOLD <= move <= _FOLD for move in (lower_move, upper_move)):
+        return estimate
+    # An end is still a bound if wider priors don't push it outwards.
+    if lower_move >= 1 / _FOLD and upper_move > 1:
+        return replace(estimate, determined=False, bound="lower")
+    return replace(estimate, determined=False, bound="upper" if upper_move <= _FOLD else None)

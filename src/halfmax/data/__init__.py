@@ -1,0 +1,1 @@
+"""Tables of measurements, with their units, as a `Dataset`."""

@@ -1,0 +1,61 @@
+"""Numbers as people type them, with a point or a comma, and text that is safe in a spreadsheet."""
+
+import re
+from collections.abc import Iterable
+
+MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"))
+
+_SIGNS_AND_SPACES = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": " ", "'": " "})
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_WRITTEN_WITH = {
+    decimal: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ]\d{{3}})+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for decimal, other in (".,", ",.")
+}
+_FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+
+
+class AmbiguousNumberError(ValueError):
+    """A number such as 1,234 in a table that doesn't show what its comma means."""
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that these cells prove to be in use: 0,5 proves a comma, and 1,234 nothing."""
+    marks = set()
+    for cell in cells:
+        plain = _plain(cell.lstrip("<>"))
+        for mark, pattern in _WRITTEN_WITH.items():
+            if mark not in marks and mark in plain and pattern.fullmatch(plain) and not _AMBIGUOUS.fullmatch(plain):
+                marks.add(mark)
+    return marks
+
+
+def with_decimal_point(cell: str, column_marks: set[str], table_marks: set[str]) -> str | None:
+    """The cell as Python writes numbers, or None if it isn't one."""
+    plain = _plain(cell)
+    if ambiguous := _AMBIGUOUS.fullmatch(plain):
+        # Other columns may confirm that a mark is decimal. Only its own column can make it a thousands mark.
+        marks = column_marks or table_marks or {"."}
+        if len(marks) > 1 or not (column_marks or ambiguous[1] in marks):
+            raise AmbiguousNumberError(cell)
+        return plain.replace(",", ".") if ambiguous[1] in marks else plain.replace(ambiguous[1], "")
+    for decimal, pattern in _WRITTEN_WITH.items():
+        if pattern.fullmatch(plain):
+            return re.sub("[, ]" if decimal == "." else "[. ]", "", plain).replace(",", ".")
+    return None
+
+
+def _plain(cell: str) -> str:
+    return cell.translate(_SIGNS_AND_SPACES).strip()
+
+
+def guard_text(text: str) -> str:
+    """Mark text that a spreadsheet would run as a formula, as spreadsheets do: with an apostrophe."""
+    is_number = _WRITTEN_WITH["."].fullmatch(text)
+    return f"'{text}" if _FORMULA_START.match(text) and not is_number else text
+
+
+def unguard_text(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA_START.match(text) else text

@@ -1,0 +1,194 @@
+"""A tidy table: one reading to a row, beside the conditions it was made under."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from halfmax.arrays import Flags, Floats, Integers, Labels
+from halfmax.data.units import Unit, unit_text
+from halfmax.errors import InputError, listing, plural, quote, suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CONCENTRATIONS = ("substrate", "substrate_b", "inhibitor", "enzyme", "added_product")
+
+
+class Status(IntEnum):
+    """What a row's reading means. The first three enter the likelihood."""
+
+    OBSERVED = 0
+    ABOVE = 1  # censored: the true reading is above the stored value
+    BELOW = 2
+    MISSING = 3
+    SKIPPED = 4  # outside the time window that the user chose
+    EXACT = 5  # true by construction, so it says nothing about the noise
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers or text. Columns that halfmax has no role for stay text until a formula uses them."""
+
+    values: NDArray[Any]
+    unit: Unit | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Rates or progress curves, as `halfmax.read` gives them.
+
+    `response` names the column of readings, and `lines` holds each row's place in `source`.
+    """
+
+    columns: Mapping[str, Column]
+    response: str
+    status: Integers
+    lines: Integers
+    source: str
+    row_word: str = "line"
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    def __repr__(self) -> str:
+        headers = ", ".join(map(self.header, self.names))
+        return f"<Dataset of {plural(len(self), 'reading' if self.has_curves else 'rate')}: {headers}>"
+
+    @property
+    def names(self) -> list[str]:
+        """The user's columns. Those that halfmax works out start with an underscore."""
+        return [name for name in self.columns if not name.startswith("_")]
+
+    @property
+    def has_curves(self) -> bool:
+        return self.response != "rate"
+
+    @property
+    def readings(self) -> Floats:
+        return self.columns[self.response].values
+
+    @property
+    def fitted(self) -> Flags:
+        return self.status <= Status.BELOW
+
+    @property
+    def observed(self) -> Flags:
+        return np.equal(self.status, Status.OBSERVED)
+
+    def unit(self, name: str) -> Unit | None:
+        return self.column(name).unit
+
+    def header(self, name: str) -> str:
+        unit = unit_text(self.unit(name))
+        return name.replace("_", " ") + (f" ({unit})" if unit else "")
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, {self.row_word} {self.lines[row]}"
+
+    def column(self, name: str) -> Column:
+        if name not in self.columns:
+            raise InputError(
+                f"{self.source} has no column {quote(name)}.{suggestion(name, self.names)} "
+                f"Its columns are: {listing(self.names)}."
+            )
+        return self.columns[name]
+
+    def numbers(self, name: str) -> Floats:
+        values = self.column(name).values
+        if values.dtype != object:
+            return values
+        numbers = np.array([_number_or_nan(text) for text in values])
+        for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
+            raise InputError(
+                f"{self.place(row)}: {quote(values[row])} in column {quote(name)} is used as a number, but isn't one. "
+                "Correct it or remove the row."
+            )
+        return numbers
+
+    def labels(self, name: str) -> Labels:
+        values = self.column(name).values
+        if values.dtype == object:
+            return values
+        distinct, index = np.unique(values, return_inverse=True)
+        return np.array([f"{value:.12g}" for value in distinct], dtype=object)[index]
+
+    def varies(self, name: str) -> bool:
+        values = self.column(name).values[self.fitted]
+        return bool(np.any(values != values[:1]))
+
+    def take(self, rows: Flags | Integers) -> "Dataset":
+        columns = {name: Column(column.values[rows], column.unit) for name, column in self.columns.items()}
+        return replace(self, columns=columns, status=self.status[rows], lines=self.lines[rows])
+
+    def with_column(self, name: str, values: ArrayLike, unit: Unit | None = None) -> "Dataset":
+        filled = np.broadcast_to(values, len(self)).copy()
+        return replace(self, columns={**self.columns, name: Column(filled, unit)})
+
+    def with_status(self, rows: Flags, status: Status) -> "Dataset":
+        return replace(self, status=np.where(rows, status, self.status))
+
+    def at(self, conditions: Mapping[str, ArrayLike]) -> "Dataset":
+        """Unmeasured rows at other conditions, given in this table's units."""
+        units = {name: self.unit(name) for name in (self.response, *conditions)}
+        try:
+            arrays = np.broadcast_arrays(*(np.atleast_1d(values) for values in conditions.values()))
+        except ValueError:
+            raise InputError(f"Give {listing(conditions)} the same length, or single values.") from None
+        count = arrays[0].size if arrays else 1
+        columns = {self.response: Column(np.full(count, np.nan), units[self.response])}
+        for name, array in zip(conditions, arrays, strict=True):
+            text = name == "curve" or array.dtype.kind in "OUS"
+            columns[name] = Column(
+                array.ravel().astype(str).astype(object) if text else array.ravel() * 1.0, units[name]
+            )
+        lines = np.arange(1, count + 1)
+        return Dataset(columns, self.response, np.full(count, Status.MISSING), lines, "the design", "row").checked()
+
+    def in_units_of(self, other: "Dataset") -> "Dataset":
+        """The same table in the units of `other`, so that a model fitted to that one applies."""
+        if self.response != other.response:
+            raise InputError(f"{self.source} has a {self.response} column, but the fit is to {other.response}.")
+        converted = self
+        for name in self.names:
+            unit, wanted = self.unit(name), other.unit(name) if name in other.columns else None
+            if unit and wanted and unit != wanted:
+                factor = unit.factor_to(wanted)
+                if factor is None:
+                    raise InputError(f"{self.source} has {name} in {unit}, but the fit has {wanted}. Convert it first.")
+                converted = converted.with_column(name, self.numbers(name) * factor, wanted)
+        return converted
+
+    def checked(self) -> "Dataset":
+        for name in (*CONCENTRATIONS, "time"):
+            if name in self.columns and (name != "time" or self.has_curves):
+                for row in np.flatnonzero(self.numbers(name) < 0)[:1]:
+                    remedy = "count time from the start of the reaction" if name == "time" else "for a blank, enter 0"
+                    raise InputError(
+                        f"{self.place(row)}: {self.header(name)} is {self.numbers(name)[row]:g}, below zero. "
+                        f"Correct it; {remedy}."
+                    )
+        return self
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The table as a DataFrame with units in its headers."""
+        import pandas as pd
+
+        return pd.DataFrame({self.header(name): self.columns[name].values for name in self.names})
+
+
+def _number_or_nan(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
+
+
+def number_levels(labels: Labels) -> tuple[list[str], Integers]:
+    """The distinct labels in order of first appearance, and each label's position among them."""
+    positions: dict[str, int] = {}
+    index = [positions.setdefault(label, len(positions)) for label in labels]
+    return list(positions), np.array(index, dtype=np.int64)

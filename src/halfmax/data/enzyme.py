@@ -1,0 +1,102 @@
+"""The amount of enzyme in an assay, as the factor that turns vmax into kcat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from halfmax.data.dataset import Dataset
+from halfmax.data.units import TIME_SYMBOLS, Quantity, Unit
+from halfmax.errors import InputError, quote
+
+_GRAMS_PER_MOLE = Unit((("g", 1), ("mol", -1)))
+_LITRE = Unit((("L", 1),))
+_PERCENT = Unit((("%", 1),))
+
+
+@dataclass(frozen=True)
+class Turnover:
+    """kcat = vmax * factor, in `unit`. The factor is log-normal, with `spread` as the sd of its logarithm."""
+
+    factor: float
+    unit: Unit
+    spread: float
+
+
+@dataclass(frozen=True)
+class Enzyme:
+    """What the user said of the enzyme, as typed. Without an `amount`, the table's column gives it."""
+
+    amount: str | float | None = None
+    error: str | float | None = None
+    molar_mass: str | float | None = None
+    sites: float | None = None
+    volume: str | float | None = None
+
+    def added_to(self, dataset: Dataset) -> Dataset:
+        """The table with the amount as its `enzyme` column, where formulas can use it."""
+        if self.amount is None:
+            if self != Enzyme() and "enzyme" not in dataset.columns:
+                raise InputError("kcat needs the amount of enzyme. Add --enzyme, as in --enzyme 2nM.")
+            return dataset
+        if "enzyme" in dataset.columns:
+            raise InputError(f"{dataset.source} has an 'enzyme' column already. Leave out --enzyme, or that column.")
+        example = "2nM or 0.5ug/mL, and give its uncertainty as --enzyme-error 10%"
+        amount = _positive(self.amount, "--enzyme", example, concentration=True)
+        return dataset.with_column("enzyme", amount.value, amount.unit)
+
+    def turnover(self, dataset: Dataset, rate_unit: Unit | None) -> Turnover:
+        """For the table's highest amount of enzyme, which is the one that vmax refers to."""
+        amount, unit = float(dataset.numbers("enzyme")[dataset.fitted].max()), dataset.unit("enzyme")
+        if amount == 0:
+            raise InputError(f"The enzyme is 0 in every row of {dataset.source}. Correct the column or remove it.")
+        if unit is None or rate_unit is None:
+            lacking = "the enzyme, as in 2nM" if unit is None else "the data, as in 'rate (uM/min)' or 'product (uM)'"
+            raise InputError(f"kcat needs a unit for {lacking}.")
+        per_time = Unit(((next((name for name, _ in rate_unit.powers if name in TIME_SYMBOLS), "min"), -1),))
+        for by_mass in (0, 1):
+            for by_volume in (0, 1, -1):
+                factor = (rate_unit / unit * _GRAMS_PER_MOLE**by_mass * _LITRE**by_volume).factor_to(per_time)
+                if factor is not None:
+                    factor *= self._grams_per_mole(unit) if by_mass else 1
+                    factor *= self._litres(unit, rate_unit) ** by_volume if by_volume else 1
+                    return Turnover(factor / amount / (self.sites or 1), per_time, self._spread(amount, unit))
+        raise InputError(
+            f"kcat can't be had from rates in {rate_unit} and enzyme in {unit}. Rates must be a molar amount or "
+            "concentration per time, and the enzyme molar (2nM) or by mass (0.5ug/mL)."
+        )
+
+    def _grams_per_mole(self, unit: Unit) -> float:
+        if self.molar_mass is None:
+            raise InputError(f"The enzyme is given by mass, in {unit}. For kcat, add --molar-mass, as in 32kDa.")
+        mass = _positive(self.molar_mass, "--molar-mass", "32kDa or 32000g/mol")
+        daltons = mass.unit.factor_to(Unit((("Da", 1),))) if mass.unit else None
+        if mass.unit is None:
+            raise InputError(f"{mass.origin} needs a unit. Write it like 32kDa or 32000g/mol.")
+        return mass.value * daltons if daltons else mass.in_unit(_GRAMS_PER_MOLE, "a molar mass")
+
+    def _litres(self, unit: Unit, rate_unit: Unit) -> float:
+        if self.volume is None:
+            raise InputError(
+                f"Rates are in {rate_unit} and the enzyme in {unit}, so kcat needs the assay's volume. "
+                "Add --volume, as in --volume 100uL."
+            )
+        volume = _positive(self.volume, "--volume", "100uL")
+        if volume.unit is None:
+            raise InputError(f"{volume.origin} needs a unit. Write it like 100uL.")
+        return volume.in_unit(_LITRE, "a volume")
+
+    def _spread(self, amount: float, unit: Unit) -> float:
+        if self.error is None:
+            return 0.0
+        error = Quantity.parse(self.error, "--enzyme-error", "10% or 0.2nM", concentration=True)
+        if error.unit is None or error.value < 0:
+            raise InputError(f"{error.origin} must be a percentage or have a unit, and not be negative: 10% or 0.2nM.")
+        relative = error.value / 100 if error.unit == _PERCENT else error.in_unit(unit, "the enzyme") / amount
+        return float(np.sqrt(np.log1p(relative**2)))
+
+
+def _positive(text: str | float, option: str, example: str, *, concentration: bool = False) -> Quantity:
+    quantity = Quantity.parse(text, option, example, concentration=concentration)
+    if quantity.value <= 0:
+        raise InputError(f"{option} {quote(text)} must be above zero. Write it like {example}.")
+    return quantity

@@ -1,0 +1,70 @@
+"""Column names and units from the text of a header."""
+
+import re
+import unicodedata
+
+from halfmax.data.dataset import CONCENTRATIONS
+from halfmax.data.units import Unit, parse_unit
+
+# Other usual names for a role. One counts only where the table lacks the role's own name.
+ALIASES = {
+    "substrate": ("s", "s0", "substrate_concentration", "substrate_conc", "conc", "concentration"),
+    "rate": ("v", "v0", "velocity", "initial_rate", "initial_velocity"),
+    "time": ("t",),
+    "product": ("p", "product_concentration"),
+    "curve": ("well",),
+    "inhibitor": ("i",),
+}
+_WITH_UNIT = re.compile(r"(.+?)\s*(?:\((.*)\)|\[([^\[\]]*)\])", re.DOTALL)
+_LONGEST_HEADER = 200
+
+
+def column_name(text: str) -> str:
+    """The name that formulas and options use for a header: `Added product (uM)` is `added_product`."""
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", _split(text)[0]).lower()).strip("_")
+
+
+def column_unit(text: str, name: str) -> Unit | None:
+    unit = _split(text)[1]
+    if name == "time":
+        unit = unit.lower()
+    return parse_unit(unit, concentration=name in (*CONCENTRATIONS, "product"))
+
+
+def _split(text: str) -> tuple[str, str]:
+    text = text.strip()[:_LONGEST_HEADER]
+    found = _WITH_UNIT.fullmatch(text)
+    return (found[1], found[2] or found[3] or "") if found else (text, "")
+
+
+def assign_roles(headers: list[str]) -> list[str]:
+    """Each header's name, with usual names such as `v` replaced by their role's."""
+    names = [column_name(header) for header in headers]
+
+    def adopt(role: str) -> None:
+        matches = [index for index, name in enumerate(names) if name in ALIASES[role]]
+        if role not in names and len(matches) == 1:
+            names[matches[0]] = role
+
+    adopt("substrate")
+    adopt("inhibitor")
+    if "product" not in names:
+        adopt("rate")
+    if "rate" not in names:
+        for role in ("time", "product", "curve"):
+            adopt(role)
+    return names
+
+
+def response_of(names: list[str]) -> str | None:
+    if "time" in names and "product" in names:
+        return "product"
+    return "rate" if "rate" in names else None
+
+
+def find_column(name: str, names: list[str]) -> str | None:
+    """The column that a user's word means, in any case or by a usual name."""
+    plain = column_name(name)
+    if plain in names:
+        return plain
+    return next((role for role, aliases in ALIASES.items() if plain in aliases and role in names), None)

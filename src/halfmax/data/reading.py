@@ -1,0 +1,156 @@
+"""From a file or DataFrame to a checked `Dataset`, and back to CSV."""
+
+import csv
+import io
+import math
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from halfmax.arrays import Floats, Integers, Labels
+from halfmax.data import cells
+from halfmax.data.dataset import CONCENTRATIONS, Column, Dataset, Status
+from halfmax.data.headers import assign_roles, column_unit, response_of
+from halfmax.data.tables import Table, table_from_file, table_from_frame
+from halfmax.errors import InputError, quote
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+type Source = str | PathLike[str] | pd.DataFrame | Dataset
+
+_CENSORED = {">": Status.ABOVE, "<": Status.BELOW}
+# Squares and products of such numbers still fit in a float.
+_LARGEST_NUMBER = 1e50
+
+
+def read(source: Source) -> Dataset:
+    """Read a tidy table of rates or progress curves from a CSV or TSV file, or a DataFrame."""
+    if isinstance(source, Dataset):
+        return source
+    if isinstance(source, str | PathLike):
+        return _dataset(table_from_file(Path(source)))
+    if not hasattr(source, "iloc") or not hasattr(source, "columns"):
+        raise InputError(f"Data must be a path, a DataFrame or halfmax.read(...), not a {type(source).__name__}.")
+    return _dataset(table_from_frame(source))
+
+
+def _dataset(table: Table) -> Dataset:
+    if not table.rows:
+        raise InputError(f"{table.source} has a header but no rows of data. Add the measurements below it.")
+    names = assign_roles(table.headers)
+    response = response_of(names) or "rate"
+    numeric = {response, *CONCENTRATIONS} | ({"time"} if response != "rate" else set())
+    texts = {}
+    for name, header, column in zip(names, table.headers, zip(*table.rows, strict=True), strict=True):
+        if name in texts:
+            raise InputError(
+                f"{table.source} has two columns for {quote(name)}; the second is {quote(header)}. "
+                "Rename or remove one. Replicates go in rows of their own."
+            )
+        if name and (name == response or any(column)):
+            texts[name] = column
+        elif not name and _continues_numbers(texts, numeric, column):
+            raise InputError(
+                f"{table.source} has numbers in a column with no header, after the {list(texts)[-1]!r} column. "
+                "Name it or remove it. Replicates go in rows of their own."
+            )
+    has_commas = any("," in "".join(texts[name]) for name in numeric & set(texts))
+    marks = (
+        set().union(*(cells.decimal_marks(set(texts[name])) for name in numeric & set(texts))) if has_commas else set()
+    )
+
+    columns, status = {}, np.zeros(len(table.rows), dtype=np.int64)
+    for name, header in zip(names, table.headers, strict=True):
+        if name in texts and name in numeric:
+            values, states = _numbers(table, header, texts[name], marks, is_reading=name == response)
+            columns[name], status = Column(values, column_unit(header, name)), status + states
+        elif name in texts:
+            columns[name] = Column(_labels(texts[name], marks), column_unit(header, name))
+    dataset = Dataset(columns, response, status, np.array(table.lines), table.source, table.row_word)
+    return _without_blank_rows(dataset, [name for name in columns if name in numeric - {response}]).checked()
+
+
+def _continues_numbers(texts: dict[str, tuple[str, ...]], numeric: set[str], column: tuple[str, ...]) -> bool:
+    """Whether an unnamed column looks like replicates under a merged header, which must not be dropped."""
+    return bool(texts) and list(texts)[-1] in numeric and any(cell[-1:].isdigit() for cell in column)
+
+
+def _numbers(
+    table: Table, header: str, column: tuple[str, ...], table_marks: set[str], *, is_reading: bool
+) -> tuple[Floats, Integers]:
+    marks = cells.decimal_marks(set(column)) if table_marks else set()
+    parsed: dict[str, tuple[float, int]] = {}
+    for row, cell in enumerate(column):
+        if cell in parsed:
+            continue
+        if cell.lower() in cells.MISSING:
+            parsed[cell] = math.nan, Status.MISSING if is_reading else 0
+            continue
+        status = _CENSORED.get(cell[0], Status.OBSERVED) if is_reading else Status.OBSERVED
+        try:
+            text = cells.with_decimal_point(cell[1:] if status else cell, marks, table_marks)
+        except cells.AmbiguousNumberError:
+            raise InputError(
+                f"{table.place(row)}: {quote(cell)} in column {quote(header)} could mean {cell.replace(',', '.')} or "
+                f"{cell.replace(',', '').replace('.', '')}. Write numbers with a decimal point and no thousands mark."
+            ) from None
+        if text is None or not (float(text) == 0 or 1 / _LARGEST_NUMBER**6 < abs(float(text)) < _LARGEST_NUMBER):
+            remedy = "leave the cell empty if there is no reading" if is_reading else "remove the row"
+            fault = "not a number" if text is None else "out of range"
+            raise InputError(
+                f"{table.place(row)}: {quote(cell)} in column {quote(header)} is {fault}. Correct it, or {remedy}."
+            )
+        parsed[cell] = float(text), status
+    values, states = zip(*(parsed[cell] for cell in column), strict=True)
+    return np.array(values), np.array(states, dtype=np.int64)
+
+
+def _labels(column: tuple[str, ...], table_marks: set[str]) -> Labels:
+    """Text as written, except that a column of numbers gets decimal points, for a formula that uses it."""
+    distinct = set(column)
+    if "," in table_marks or any("," in cell for cell in distinct):
+        marks = cells.decimal_marks(distinct)
+        try:
+            numbers = {cell: cell and cells.with_decimal_point(cell, marks, table_marks) for cell in distinct}
+            if None not in numbers.values():
+                return np.array([numbers[cell] for cell in column], dtype=object)
+        except cells.AmbiguousNumberError:
+            pass
+    return np.array([cells.unguard_text(cell) for cell in column], dtype=object)
+
+
+def _without_blank_rows(dataset: Dataset, conditions: list[str]) -> Dataset:
+    """A row that lacks a condition is dropped if it lacks the reading too, and is otherwise an error."""
+    keep = np.ones(len(dataset), dtype=bool)
+    for name in conditions:
+        empty = np.isnan(dataset.numbers(name))
+        for row in np.flatnonzero(empty & dataset.fitted)[:1]:
+            raise InputError(
+                f"{dataset.place(row)} has a reading but no {dataset.header(name)}. Fill it in or remove the row."
+            )
+        keep &= ~empty
+    if not dataset.fitted.any():
+        raise InputError(f"{dataset.source} has no readings: its {dataset.response!r} column is empty. Fill it in.")
+    return dataset.take(keep)
+
+
+def to_csv(dataset: Dataset) -> str:
+    """The table as CSV that `read` gives back exactly."""
+    columns = []
+    for name in dataset.names:
+        values = dataset.columns[name].values
+        texts = [cells.guard_text(text) for text in values] if values.dtype == object else _exact_texts(values)
+        if name == dataset.response:
+            signs = {int(status): sign for sign, status in _CENSORED.items()}
+            texts = [signs.get(status, "") + text for status, text in zip(dataset.status.tolist(), texts, strict=True)]
+        columns.append([dataset.header(name), *texts])
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(zip(*columns, strict=True))
+    return buffer.getvalue()
+
+
+def _exact_texts(values: Floats) -> list[str]:
+    return ["" if math.isnan(value) else repr(value).removesuffix(".0") for value in values.tolist()]

@@ -1,0 +1,91 @@
+"""Choosing rows: a time window, conditions on columns, and groups."""
+
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from halfmax.arrays import Flags
+from halfmax.data.dataset import CONCENTRATIONS, Dataset, Status, number_levels
+from halfmax.data.headers import find_column
+from halfmax.data.units import Quantity
+from halfmax.errors import InputError, listing, quote
+
+# A value typed in one unit must still match its row after conversion to another.
+_ROUNDING = 1e-9
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "!=": operator.ne,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "=": operator.eq,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+
+
+def within_times(dataset: Dataset, skip: str | float | None, until: str | float | None) -> Dataset:
+    """Mark readings before `skip` or after `until` as skipped. Readings at those very times stay."""
+    for option, text, outside in (("--skip", skip, operator.lt), ("--until", until, operator.gt)):
+        if text is None:
+            continue
+        if not dataset.has_curves:
+            raise InputError(f"{option} applies to progress curves, but {dataset.source} holds rates. Leave it out.")
+        limit = Quantity.parse(text, option, "10min").in_unit(dataset.unit("time"), "time")
+        if limit < 0:
+            raise InputError(f"{option} {quote(text)} is below zero. Give a time from the start of the reaction.")
+        time = dataset.numbers("time")
+        dataset = dataset.with_status(_compare(time, outside, limit), Status.SKIPPED)
+        if not dataset.fitted.any():
+            raise InputError(
+                f"{option} {quote(text)} leaves no readings: {dataset.header('time')} runs from {time.min():g} to "
+                f"{time.max():g}. Choose a wider window."
+            )
+    return dataset
+
+
+def rows_where(dataset: Dataset, condition: str) -> Dataset:
+    """The rows that meet a condition such as `state=treated` or `substrate<=50uM`."""
+    found = re.fullmatch(f"(.+?)({'|'.join(_COMPARISONS)})(.+)", condition.strip())
+    if not found:
+        raise InputError(f"--where {quote(condition)} is no comparison. Write it like state=treated or 'substrate<50'.")
+    name, compare, value = _column(dataset, found[1]), _COMPARISONS[found[2]], found[3].strip()
+    if dataset.column(name).values.dtype == object and compare in (operator.eq, operator.ne):
+        rows = compare(dataset.labels(name), value)
+        if value not in dataset.labels(name):
+            rows = np.zeros(len(dataset), dtype=bool)
+    else:
+        quantity = Quantity.parse(value, "--where", "50uM", concentration=name in CONCENTRATIONS)
+        rows = _compare(dataset.numbers(name), compare, quantity.in_unit(dataset.unit(name), name))
+    if not (rows & dataset.fitted).any():
+        values = listing(map(quote, number_levels(dataset.labels(name))[0]))
+        raise InputError(f"--where {quote(condition)} matches no reading. Column {quote(name)} holds {values}.")
+    return dataset.take(rows)
+
+
+def split_by(dataset: Dataset, column: str) -> dict[str, Dataset]:
+    name = _column(dataset, column)
+    labels = dataset.labels(name)
+    for row in np.flatnonzero(labels == "")[:1]:
+        raise InputError(
+            f"{dataset.place(row)} has no {name}, so it belongs to no group. Fill it in or remove the row."
+        )
+    levels, index = number_levels(labels)
+    members = np.split(np.argsort(index, kind="stable"), np.cumsum(np.bincount(index))[:-1])
+    return {
+        level: replace(dataset.take(rows), source=f"{dataset.source} ({name} {quote(level)})")
+        for level, rows in zip(levels, members, strict=True)
+    }
+
+
+def _column(dataset: Dataset, word: str) -> str:
+    name = find_column(word, dataset.names) or word.strip()
+    dataset.column(name)
+    return name
+
+
+def _compare(values: Any, compare: Callable[[Any, Any], Any], limit: float) -> Flags:
+    return np.asarray(compare(np.where(np.isclose(values, limit, rtol=_ROUNDING, atol=0), limit, values), limit))

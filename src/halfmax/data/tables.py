@@ -1,0 +1,144 @@
+"""A text file or DataFrame as a header and rows of cells, with each row's place in the source."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import charset_normalizer
+
+from halfmax.data.headers import assign_roles, response_of
+from halfmax.errors import InputError, listing, quote
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_BYTES = 50_000_000
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 200
+_HEADER_WITHIN = 100
+_SEPARATORS = ",\t;|"
+_WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods")
+EXPECTED = (
+    "Rates need headers like 'substrate (uM),rate (nmol/min)', "
+    "and progress curves like 'curve,substrate (uM),time (h),product (uM)'."
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+    source: str
+    row_word: str = "line"
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, {self.row_word} {self.lines[row]}"
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    if len(raw) > max_bytes:
+        raise InputError(
+            f"{path.name} is larger than the limit of {max_bytes / 1e6:g} MB. Split it into several files."
+        )
+    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if decoded is None or "\0" in str(decoded):
+        raise InputError(f"{path.name} is not a text file. Save it as plain text or CSV, in UTF-8.")
+    return str(decoded)
+
+
+def table_from_file(path: Path) -> Table:
+    if path.suffix.lower() in _WORKBOOKS:
+        raise InputError(f"{path.name} is a workbook. Save the sheet as CSV and give that file.")
+    text = read_text(path, MAX_BYTES)
+    if not text.strip(_SEPARATORS + " \r\n"):
+        raise InputError(f"{path.name} is empty. {EXPECTED}")
+    _check_rows(max(text.count("\n"), text.count("\r")) - _HEADER_WITHIN, path.name)
+    separator, header_line, headers = _find_header(text, path.name)
+    rows, lines = [], []
+    for line, cells in _records(text, separator, path.name):
+        if line <= header_line or cells == headers:
+            continue
+        if any(cells[len(headers) :]):
+            raise InputError(
+                f"{path.name}, line {line} has {len(cells)} cells, {quote(separator.join(cells))}, but the header has "
+                f"{len(headers)}. Remove the extra cells, or if a number holds a comma, write it with a point."
+            )
+        rows.append(cells[: len(headers)] + [""] * (len(headers) - len(cells)))
+        lines.append(line)
+    return Table(headers, rows, lines, path.name)
+
+
+def table_from_frame(frame: "pd.DataFrame") -> Table:
+    source = "the DataFrame"
+    _check_rows(len(frame), source)
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    headers = [str(header) for header in frame.columns]
+    _check_columns(len(headers), source)
+    if response_of(assign_roles(headers)) is None:
+        raise _no_response(source, headers)
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy()
+    rows = {index: [str(cell).strip() for cell in row] for index, row in enumerate(cells)}
+    lines = [index for index, row in rows.items() if any(row)]
+    return Table(headers, [rows[index] for index in lines], lines, source, "row")
+
+
+def _records(text: str, separator: str, source: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything but a comment, with their line numbers."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells) and not (cells[0].startswith("# ") and not any(cells[1:])):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{source}, line {line}: a cell is far too long. Look for a quote that isn't closed."
+        ) from None
+
+
+def _find_header(text: str, source: str) -> tuple[str, int, list[str]]:
+    """The first row that names the readings and something else, under whichever separator shows one."""
+    top = {sep: list(islice(_records(text[:1_000_000], sep, source), _HEADER_WITHIN)) for sep in _SEPARATORS}
+    candidates = []
+    for separator, records in top.items():
+        for position, (line, cells) in enumerate(records):
+            names = assign_roles(cells[: MAX_COLUMNS + 1])
+            if response_of(names) and sum(map(bool, names)) > 1:
+                numbers_follow = any(cell[-1:].isdigit() for _, row in records[position + 1 :][:1] for cell in row)
+                candidates.append((not numbers_follow, line, -len(cells), separator, cells))
+    if not candidates:
+        widest = max((cells for records in top.values() for _, cells in records[:10]), key=len, default=[])
+        raise _no_response(source, widest)
+    _, line, _, separator, headers = min(candidates)
+    _check_columns(len(headers), source)
+    return separator, line, headers
+
+
+def _no_response(source: str, headers: list[str]) -> InputError:
+    names = assign_roles(headers[:MAX_COLUMNS])
+    partners = {"time": "product", "product": "time", "rate": "substrate"}
+    lacking = next((partner for name, partner in partners.items() if name in names), "rate")
+    return InputError(f"{source} has no {lacking!r} column; it has {listing(map(quote, headers))}. {EXPECTED}")
+
+
+def _check_rows(count: int, source: str) -> None:
+    if count > MAX_ROWS:
+        raise InputError(f"{source} has more than the limit of {MAX_ROWS:,} rows. Split it into several tables.")
+
+
+def _check_columns(count: int, source: str) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(f"{source} has {count:,} columns; the limit is {MAX_COLUMNS}. Remove those you don't need.")

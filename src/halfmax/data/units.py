@@ -1,0 +1,155 @@
+"""Units as the user wrote them. Pint is loaded only when two different units must be converted."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from halfmax.errors import InputError, quote
+
+TIME_SYMBOLS = ("ms", "s", "min", "h", "d")
+
+_SPELLINGS = {
+    **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), "min"),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), "h"),
+    **dict.fromkeys(("day", "days"), "d"),
+    **{f"{prefix}mol": f"{prefix}mol" for prefix in ("f", "p", "n", "u", "m", "")},
+    **{f"{prefix}l": f"{prefix}L" for prefix in ("n", "u", "m", "")},
+    "um": "uM",
+    "kda": "kDa",
+    "da": "Da",
+}
+_FACTOR = re.compile(r"([^\W\d_]+\d{3}|[^\W\d_]+|%)(?:\^?([+-]?\d(?:\.\d+)?))?")
+_PREFIXED = re.compile(r"[fpnumk]?(M|mol|g|L)")
+_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_LONGEST_UNIT = 80
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A product of powers of symbols. A symbol that pint doesn't know, such as RFU, is kept as a label."""
+
+    powers: tuple[tuple[str, float], ...] = ()
+
+    @staticmethod
+    def of(powers: Iterable[tuple[str, float]]) -> "Unit":
+        total: dict[str, float] = {}
+        for symbol, power in powers:
+            total[symbol] = round(total.get(symbol, 0) + power, 9)
+        return Unit(tuple((symbol, power) for symbol, power in total.items() if power))
+
+    def __mul__(self, other: "Unit") -> "Unit":
+        return Unit.of(self.powers + other.powers)
+
+    def __truediv__(self, other: "Unit") -> "Unit":
+        return self * other**-1
+
+    def __pow__(self, exponent: float) -> "Unit":
+        return Unit.of((symbol, power * exponent) for symbol, power in self.powers)
+
+    def __str__(self) -> str:
+        def side(sign: int) -> list[str]:
+            kept = [(symbol, power * sign) for symbol, power in self.powers if power * sign > 0]
+            return [symbol if power == 1 else f"{symbol}^{power:g}" for symbol, power in kept]
+
+        above, below = "*".join(side(1)), side(-1)
+        if not below:
+            return above
+        return f"{above or 1}/{below[0]}" if len(below) == 1 else f"{above or 1}/({'*'.join(below)})"
+
+    def factor_to(self, other: "Unit") -> float | None:
+        """What a number in this unit is multiplied by to be in `other`, or None if they differ in kind."""
+        ratio = self / other
+        if not ratio.powers:
+            return 1.0
+        import pint
+
+        try:
+            parts = (_registry().Quantity(1.0, _registry().get_name(name)) ** power for name, power in ratio.powers)
+            exact: Any = math.prod(parts)
+            return float(f"{exact.to('dimensionless').magnitude:.15g}")
+        except (pint.PintError, OverflowError):
+            return None
+
+    def simplified(self) -> tuple["Unit", float]:
+        """Cancel symbols of one kind, as in mM/(min*uM). Gives the new unit and the factor to it."""
+        first_of_kind: dict[str, str] = {}
+        merged = Unit.of((first_of_kind.setdefault(_kind(name), name), power) for name, power in self.powers)
+        return merged, self.factor_to(merged) or 1.0
+
+
+def _kind(symbol: str) -> str:
+    prefixed = _PREFIXED.fullmatch(symbol)
+    return "s" if symbol in TIME_SYMBOLS else prefixed[1] if prefixed else symbol
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+def parse_unit(text: str, *, concentration: bool = False) -> Unit | None:
+    """Read `uM/min`, `µmol min-1` or `1/(M*s)`. Other text becomes one label, and no text no unit.
+
+    Where a `concentration` is expected, `nm` and `MM` can only be mistyped molar units.
+    """
+    plain = unicodedata.normalize("NFKC", text).translate({0x3BC: "u", 0x39C: "u", 0x2212: "-"}).strip()
+    if not plain:
+        return None
+    if concentration and re.fullmatch("[fpnum]?m", plain.lower()):
+        return Unit(((plain.lower()[:-1] + "M", 1),))
+    label = Unit(((" ".join(text.split()), 1),))
+    if len(plain) > _LONGEST_UNIT or re.search(r"[a-z]{2} [a-z]{2,}(?![-^\w])", plain.replace(" per ", "/")):
+        return label
+    powers = []
+    for index, part in enumerate(plain.replace("**", "^").replace(" per ", "/").split("/")):
+        for word in re.findall(r"[^\s*·⋅()]+", re.sub(r"(?<=\w\w)\.(?=[a-zA-Z])|(?<=\d)\.(?=[a-zA-Z])", " ", part)):
+            if factor := _FACTOR.fullmatch(word):
+                symbol = _SPELLINGS.get(factor[1].lower(), factor[1])
+                powers.append((symbol, float(factor[2] or 1) * (-1 if index else 1)))
+            elif word != "1":
+                return label
+    return Unit.of(powers)
+
+
+def unit_text(unit: Unit | None) -> str | None:
+    return (str(unit) or None) if unit else None
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number that the user typed, with its unit if it had one, and the option it came from."""
+
+    value: float
+    unit: Unit | None
+    origin: str
+
+    @staticmethod
+    def parse(text: str | float, option: str, example: str, *, concentration: bool = False) -> "Quantity":
+        found = re.fullmatch(rf"\s*({_NUMBER})\s*((?:[^\d\s,.:+±-][^±+]*|1/.*)?)", str(text))
+        if not found or not math.isfinite(float(found[1])):
+            raise InputError(f"{option} {quote(text)} is not a number with a unit. Write it like {example}.")
+        return Quantity(float(found[1]), parse_unit(found[2], concentration=concentration), f"{option} {quote(text)}")
+
+    def in_unit(self, unit: Unit | None, target: str) -> float:
+        """The value in the unit of `target`. A bare number is taken to be in that unit already."""
+        if self.unit is None:
+            return self.value
+        if unit is None:
+            raise InputError(
+                f"{self.origin} has a unit, but the data give none for {target}. "
+                "Add units to the table's headers, as in 'time (min)', or give a bare number."
+            )
+        factor = self.unit.factor_to(unit)
+        if factor is None:
+            wanted = f"is in {unit}" if unit.powers else "has no unit"
+            raise InputError(
+                f"{self.origin} is in {self.unit}, but {target} {wanted}. Use a unit of that kind, or a bare number."
+            )
+        return self.value * factor

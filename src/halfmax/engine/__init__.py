@@ -1,0 +1,1 @@
+"""A model as compiled predictions, and those as a log density with its gradient: a `Problem`."""

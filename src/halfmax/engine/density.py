@@ -1,0 +1,122 @@
+"""The kernel for the log posterior density, on the unbounded scale that the samplers move in."""
+
+import math
+
+import numpy as np
+from numba import int64
+
+from halfmax.arrays import Floats, Integers
+from halfmax.engine.layout import Layout
+from halfmax.engine.likelihoods import BY_WELL, GRADIENT, VALUE
+from halfmax.engine.native import FLOATS, after, allocate, call, floats, helper, integers, kernel, record_type, release
+from halfmax.models.distributions import Shape
+
+POSTERIOR = record_type("log_likelihood likelihood course size wells priors anchors")
+
+# Beside VALUE and GRADIENT, which take a point, and BY_WELL, which takes values:
+TO_VALUES, LOG_PRIOR = 3, 4
+# A row of the table of priors.
+_SHAPE, _LOCATION, _SCALE, _A, _B, _LOWER, _UPPER, _CONSTANT, _SIZE = range(9)
+_NORMAL, _LOG_NORMAL, _FLAT, _GAMMA, _INVERSE_GAMMA, _BETA, _STUDENT, _LAPLACE, _WEIBULL, _POINT = map(float, Shape)
+
+
+def prior_table(layout: Layout) -> tuple[Floats, Integers]:
+    """A row of numbers for each position, and the position that each is anchored to, or -1."""
+    table = np.array(
+        [(p.shape, p.location, p.scale, p.a, p.b, p.lower, p.upper, p.log_constant, 1.0) for p in layout.priors]
+    )
+    anchors = np.full(layout.size, -1)
+    for block in layout.blocks.values():
+        table[block.positions, _SIZE] = block.parameter.size
+        if anchor := layout.blocks.get(block.parameter.anchor or ""):
+            unbounded = np.isinf(table[block.positions][:, [_LOWER, _UPPER]]).all(axis=1)
+            anchors[block.positions] = np.where(unbounded, anchor.positions, -1)
+    return table, anchors
+
+
+def to_points(table: Floats, anchors: Integers, values: Floats) -> Floats:
+    """The inverse of the kernel's transform. A value outside its prior's bounds gives nan."""
+    lower, upper = table[:, _LOWER], table[:, _UPPER]
+    with np.errstate(all="ignore"):
+        above, below = np.log(values - lower), np.log(upper - values)
+        free = (values + np.where(anchors >= 0, values[..., anchors], 0)) / table[:, _SIZE]
+        bounded = np.where(np.isfinite(lower), above, 0) - np.where(np.isfinite(upper), below, 0)
+        return np.where(lower == upper, 0, np.where(np.isinf(lower) & np.isinf(upper), free, bounded))
+
+
+@helper
+def _transform(prior, point):
+    """A value, its slope by the point, the log of that slope, and the log's own slope."""
+    lower, upper = prior[_LOWER], prior[_UPPER]
+    if lower == upper:
+        # A fixed value among fitted ones keeps an idle standard normal coordinate, so that all curves look alike.
+        return lower, 0.0, -0.5 * point * point - 0.5 * math.log(2 * math.pi), -point
+    if lower > -math.inf and upper < math.inf:
+        share, rest = 1 / (1 + math.exp(-point)), 1 / (1 + math.exp(point))
+        slope = (upper - lower) * share * rest
+        return lower + (upper - lower) * share, slope, math.log(slope), rest - share
+    if lower > -math.inf:
+        return lower + math.exp(point), math.exp(point), point, 1.0
+    if upper < math.inf:
+        return upper - math.exp(-point), math.exp(-point), -point, -1.0
+    return prior[_SIZE] * point, prior[_SIZE], math.log(prior[_SIZE]), 0.0
+
+
+@helper
+def _log_prior(prior, value):
+    """The normalised log density and its slope."""
+    shape, a, b = prior[_SHAPE], prior[_A], prior[_B]
+    if not prior[_LOWER] <= value <= prior[_UPPER]:
+        return -math.inf, 0.0
+    z, density, slope = (value - prior[_LOCATION]) / prior[_SCALE], 0.0, 0.0
+    if shape == _LOG_NORMAL:
+        z = (math.log(value) - prior[_LOCATION]) / prior[_SCALE]
+        density, slope = -0.5 * z * z - math.log(value), -(z + prior[_SCALE]) / value
+    elif shape == _NORMAL:
+        density, slope = -0.5 * z * z, -z
+    elif shape == _GAMMA:
+        density, slope = (a - 1) * math.log(z) - z, (a - 1) / z - 1
+    elif shape == _INVERSE_GAMMA:
+        density, slope = -(a + 1) * math.log(z) - 1 / z, (1 / z - a - 1) / z
+    elif shape == _BETA:
+        density, slope = (a - 1) * math.log(z) + (b - 1) * math.log1p(-z), (a - 1) / z - (b - 1) / (1 - z)
+    elif shape == _STUDENT:
+        density, slope = -0.5 * (a + 1) * math.log1p(z * z / a), -(a + 1) * z / (a + z * z)
+    elif shape == _LAPLACE:
+        density, slope = -abs(z), -math.copysign(1.0, z)
+    elif shape == _WEIBULL:
+        density, slope = (a - 1) * math.log(z) - z**a, (a - 1 - a * z**a) / z
+    return density + prior[_CONSTANT], slope / prior[_SCALE]
+
+
+@kernel(POSTERIOR, int64, FLOATS, FLOATS)
+def posterior(record, task, given, out):
+    size, priors, anchors = record.size, floats(record.priors), integers(record.anchors)
+    if task == BY_WELL:
+        for well in range(record.wells):
+            out[well] = 0.0
+        return call(record.log_likelihood, (record.likelihood, record.course, task, given, out))
+    work = allocate(3 * size, 8)
+    values, stretches, by_value = out if task == TO_VALUES else work, after(work, size), after(work, 2 * size)
+    total = 0.0
+    for position in range(size):
+        prior = after(priors, position * (_SIZE + 1))
+        values[position] = given[position]
+        if task != LOG_PRIOR:
+            values[position], stretches[position], log_stretch, slope = _transform(prior, given[position])
+            total += log_stretch
+            if anchors[position] >= 0:
+                values[position] -= values[anchors[position]]
+            if task == GRADIENT:
+                out[position] = slope
+        density, by_value[position] = _log_prior(prior, values[position])
+        total += density
+    if (task == VALUE or task == GRADIENT) and total > -math.inf:
+        total += call(record.log_likelihood, (record.likelihood, record.course, task, values, by_value))
+    for position in range(size - 1 if task == GRADIENT else -1, -1, -1):
+        if anchors[position] >= 0:
+            by_value[anchors[position]] -= by_value[position]
+        out[position] += by_value[position] * stretches[position]
+        total = total if abs(out[position]) < math.inf else -math.inf
+    release(work)
+    return total if total < math.inf else -math.inf

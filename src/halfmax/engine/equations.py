@@ -1,0 +1,83 @@
+"""A model's formulas as one compiled function, cached on disk by their content."""
+
+import hashlib
+import importlib.util
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+
+from numba import float64, int64
+
+from halfmax.engine.native import FLOATS, Kernel, cache_folder
+from halfmax.models.expressions import Expression, Name, names_in, substitute
+from halfmax.models.model import Model
+
+# What the compiled function is asked for. Signal `i` is task OBSERVE + i.
+INITIAL, CHANGE, OBSERVE = 0, 1, 2
+_SIGNATURE = float64(int64, int64, float64, FLOATS, FLOATS, FLOATS)
+
+
+@dataclass(frozen=True)
+class System:
+    """Formulas in which states are y0, y1, ..., inputs v0, v1, ... and time t. No user's text is left in them.
+
+    The first `slots` inputs are parameters, and the first `dynamic` of those act on the states.
+    """
+
+    initial: tuple[Expression, ...]
+    change: tuple[Expression, ...]
+    signals: tuple[Expression, ...]
+    dynamic: int
+    slots: int
+
+
+@dataclass(frozen=True)
+class Equations:
+    """`kernel(task, with_slopes, t, y, v, out)`, where `v` holds the `parameters` and then the `conditions`.
+
+    `y`, and `out` for the states, hold each state and then each state's slopes by the dynamic parameters. For a
+    signal, `out` holds its value and then its slope by each parameter.
+    """
+
+    kernel: Kernel
+    parameters: list[str]
+    conditions: list[str]
+    dynamic: int
+
+
+def compile_equations(model: Model, *, has_clock: bool) -> Equations:
+    """Without a clock, as for rates, `time` is a column like any other."""
+    initial, change = [state.initial for state in model.states], [state.change for state in model.states]
+    fitted = {parameter.name for parameter in model.parameters}
+    renamed = {state.name: Name(f"y{index}") for index, state in enumerate(model.states)}
+    if has_clock:
+        renamed["time"] = Name("t")
+    used = [name for name in names_in(*initial, *change, *model.signals.values()) if name not in renamed]
+    parameters = [name for name in used if name in fitted]
+    conditions = [name for name in used if name not in fitted]
+    renamed |= {name: Name(f"v{index}") for index, name in enumerate(parameters + conditions)}
+    dynamic = len(fitted.intersection(names_in(*initial, *change)))
+    initial, change, signals = (
+        [substitute(formula, renamed) for formula in group] for group in (initial, change, model.signals.values())
+    )
+    system = System(tuple(initial), tuple(change), tuple(signals), dynamic, len(parameters))
+    return Equations(_kernel(system), parameters, conditions, dynamic)
+
+
+@cache
+def _kernel(system: System) -> Kernel:
+    name = f"halfmax_equations_{hashlib.sha256(repr(system).encode()).hexdigest()[:24]}"
+    path = cache_folder() / f"{name}.py"
+    if not path.exists():
+        from halfmax.engine.source import generate_source
+
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, suffix=".part", delete=False) as file:
+            file.write(generate_source(system))
+        os.replace(file.name, path)
+    specification = importlib.util.spec_from_file_location(name, path)
+    assert specification is not None and specification.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    return Kernel(module.equations, _SIGNATURE)

@@ -1,0 +1,41 @@
+"""Finding the readings that are true by construction, such as a rate entered as 0 at zero substrate.
+
+Any parameters fit such a reading perfectly, so it drives the constant part of the noise to zero.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from halfmax.arrays import Flags
+from halfmax.data.dataset import Dataset, Status
+from halfmax.data.tracks import FIRST_READING
+from halfmax.engine.problem import Problem
+from halfmax.models.expressions import Name
+from halfmax.models.model import Model
+
+
+def without_exact_readings(dataset: Dataset, models: Sequence[Model]) -> Dataset:
+    """Mark them once for all models, so that every model sees the same data."""
+    exact = np.zeros(len(dataset), dtype=bool)
+    for model in models:
+        # Least squares keeps such rows, and `constant` is its twin. Only a reading that starts a curve goes.
+        if model.errors.name != "constant":
+            exact |= _entered_as_zero(dataset) | _always_predicted(model, dataset)
+        elif any(state.initial == Name(FIRST_READING) for state in model.states):
+            exact |= _always_predicted(model, dataset)
+    return dataset.with_status(exact & dataset.observed, Status.EXACT)
+
+
+def _entered_as_zero(dataset: Dataset) -> Flags:
+    nothing_made = np.zeros(len(dataset), dtype=bool)
+    for name in ("substrate", "enzyme", *(["time"] if dataset.has_curves else [])):
+        if name in dataset.columns:
+            nothing_made |= dataset.numbers(name) == 0
+    return nothing_made & (dataset.readings == 0)
+
+
+def _always_predicted(model: Model, dataset: Dataset) -> Flags:
+    problem = Problem(model, dataset)
+    predicted = problem.predict(problem.sample_prior(8, np.random.default_rng(0)))
+    return np.asarray((predicted == dataset.readings).all(axis=0))

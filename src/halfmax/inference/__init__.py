@@ -1,0 +1,1 @@
+"""The mode, the samplers and their diagnostics, which together give a `Fit`."""

@@ -1,0 +1,88 @@
+"""Whether a sample can be trusted, and the weighted statistics that judging one needs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from halfmax.arrays import Floats
+
+MAX_RHAT = 1.01
+MIN_ESS = 400
+MAX_PARETO_K = 0.5
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """The worst value over all parameters. What doesn't apply to the method is None."""
+
+    method: Literal["importance", "nuts"]
+    ess_bulk: float
+    ess_tail: float
+    rhat: float | None = None
+    divergences: int | None = None
+    pareto_k: float | None = None
+    modes: int = 1
+    seconds: float = 0.0
+
+    @property
+    def faults(self) -> list[str]:
+        """Each check that failed, in words. The comparisons are written so that nan fails."""
+        faults = []
+        if self.rhat is not None and not self.rhat < MAX_RHAT:
+            faults.append(f"R-hat is {self.rhat:.3f} (needs under {MAX_RHAT})")
+        if not min(self.ess_bulk, self.ess_tail) > MIN_ESS:
+            faults.append(
+                f"the effective sample size is {min(self.ess_bulk, self.ess_tail):.0f} (needs over {MIN_ESS})"
+            )
+        if self.divergences:
+            faults.append(f"{self.divergences:,} of the sampler's paths diverged (needs none)")
+        if self.pareto_k is not None and not self.pareto_k < MAX_PARETO_K:
+            faults.append(f"Pareto k is {self.pareto_k:.2f} (needs under {MAX_PARETO_K})")
+        return faults
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
+
+
+def normalised(log_weights: Floats) -> Floats:
+    weights = np.exp(log_weights - log_weights.max())
+    return np.asarray(weights / weights.sum())
+
+
+def effective_size(weights: Floats) -> float:
+    """Kish's effective sample size, of weights that sum to one."""
+    return float(1 / (weights @ weights))
+
+
+def pareto_k(weights: Floats) -> float:
+    """The shape of the largest weights' tail, by Zhang and Stephens' estimator as PSIS uses it.
+
+    ArviZ has the same, and the tests compare the two, but importing it takes longer than a whole small fit.
+    """
+    count = int(np.ceil(min(len(weights) / 5, 3 * np.sqrt(len(weights)))))
+    largest = np.sort(weights)[-count - 1 :]
+    excess = largest[1:] - largest[0]
+    quartile = excess[int(count / 4 + 0.5) - 1]
+    if not quartile > 1e-100 * excess[-1]:
+        return np.inf
+    grid = 30 + int(np.sqrt(count))
+    rates = 1 / excess[-1] + (1 - np.sqrt(grid / (np.arange(grid) + 0.5))) / (3 * quartile)
+    shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
+    rate = rates @ normalised(count * (np.log(-rates / shapes) - shapes - 1))
+    return float((count * np.log1p(-rate * excess).mean() + 5) / (count + 10))
+
+
+def quantiles(values: Floats, weights: Floats, levels: list[float]) -> Floats:
+    order = np.argsort(values)
+    return np.asarray(np.interp(levels, np.cumsum(weights[order]) - weights[order] / 2, values[order]))
+
+
+def weighted_tail_size(points: Floats, weights: Floats) -> float:
+    """How many independent draws would place the 5% and 95% points as well, for the worst coordinate."""
+    sizes = []
+    for column in points.T:
+        for level, end in zip((0.05, 0.95), quantiles(column, weights, [0.05, 0.95]), strict=True):
+            sizes.append(level * (1 - level) / np.sum((weights * ((column <= end) - level)) ** 2))
+    return float(min(sizes))

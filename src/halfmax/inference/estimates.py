@@ -1,0 +1,80 @@
+"""Parameters and derived values by name, and their summaries."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from halfmax.arrays import Floats
+from halfmax.data.units import unit_text
+from halfmax.engine.problem import Problem
+from halfmax.inference.diagnostics import quantiles
+from halfmax.models.expressions import evaluate
+from halfmax.models.model import Role
+
+INTERVAL = (0.025, 0.975)
+_ORDER: tuple[Role, ...] = ("constant", "noise", "well")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A posterior summary in the data's units. `lower` and `upper` end the central 95% interval.
+
+    If it is not `determined`, the interval mostly repeats the prior, and `bound` names the end, if any, that holds.
+    """
+
+    mean: float
+    sd: float
+    median: float
+    lower: float
+    upper: float
+    unit: str | None
+    determined: bool = True
+    bound: Literal["lower", "upper"] | None = None
+
+
+@dataclass(frozen=True)
+class Variable:
+    """Something that a fit reports. One with `levels` has a value for each curve or group."""
+
+    name: str
+    unit: str | None
+    role: Role
+    per: str | None = None
+    levels: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{self.name}[{level}]" for level in self.levels] or [self.name]
+
+
+def variables(problem: Problem) -> list[Variable]:
+    """The constants first, then the noise, then what belongs to single wells."""
+    found = [
+        Variable(name, unit_text(block.parameter.unit), block.parameter.role, block.parameter.per, tuple(block.levels))
+        for name, block in problem.layout.blocks.items()
+    ]
+    found += [Variable(each.name, unit_text(each.unit), each.role) for each in problem.model.derived]
+    return [variable for role in _ORDER for variable in found if variable.role == role]
+
+
+def named_draws(problem: Problem, values: Floats, rng: np.random.Generator) -> dict[str, Floats]:
+    """Parameters and derived values. All that depend on the enzyme share one draw of its error."""
+    named = problem.layout.split(values)
+    outside_error, known = rng.standard_normal(values.shape[:-1]), {**problem.model.constants, **named}
+    for derived in problem.model.derived:
+        named[derived.name] = evaluate(derived.formula, known.__getitem__) * np.exp(derived.spread * outside_error)
+    return named
+
+
+def summarise(problem: Problem, named: dict[str, Floats], weights: Floats) -> dict[str, Estimate]:
+    estimates = {}
+    for variable in variables(problem):
+        columns = named[variable.name].reshape(len(weights), -1).T
+        for label, column in zip(variable.labels, columns, strict=True):
+            # About the first draw, so that a fixed value comes out exactly.
+            mean = float(column[0] + weights @ (column - column[0]))
+            sd = float(np.sqrt(weights @ (column - mean) ** 2))
+            lower, median, upper = quantiles(column, weights, [INTERVAL[0], 0.5, INTERVAL[1]]).tolist()
+            estimates[label] = Estimate(mean, sd, median, lower, upper, variable.unit)
+    return estimates

@@ -1,0 +1,138 @@
+"""One model's posterior, and all that can be asked of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from halfmax.arrays import Floats
+from halfmax.data.dataset import Dataset
+from halfmax.data.reading import Source, read
+from halfmax.engine.exact import without_exact_readings
+from halfmax.engine.problem import Problem
+from halfmax.errors import InputError, listing, quote
+from halfmax.inference.diagnostics import Diagnostics
+from halfmax.inference.estimates import Estimate, named_draws, summarise
+from halfmax.inference.sample import Progress, silent
+from halfmax.inference.sampling import Settings, sample_posterior
+from halfmax.models.model import Model
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+type Conditions = Mapping[str, ArrayLike] | Dataset
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The posterior of one model. Check `diagnostics.passed` before you use its numbers.
+
+    `parameters` holds the summaries by name, and `draws` the draws by name, chain and draw. Methods that give
+    arrays put the draws first, with the chains joined, and the rows of the data last.
+    """
+
+    problem: Problem
+    settings: Settings
+    draws: Mapping[str, Floats]
+    parameters: Mapping[str, Estimate]
+    diagnostics: Diagnostics
+    sampler_statistics: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        state = "passed its" if self.diagnostics.passed else "FAILED its"
+        return f"<Fit of {self.name} to {self.data.source}; {state} diagnostics>"
+
+    @property
+    def model(self) -> Model:
+        return self.problem.model
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def data(self) -> Dataset:
+        return self.problem.dataset
+
+    @cached_property
+    def values(self) -> Floats:
+        """The draws as rows of the engine's flat vectors."""
+        return self.problem.layout.join(self.draws).reshape(-1, self.problem.size)
+
+    @cached_property
+    def trace(self) -> "DataTree":
+        """The posterior, the prior, both predictives and the log likelihood, as ArviZ takes them."""
+        from halfmax.inference.trace import full_trace
+
+        return full_trace(self)
+
+    def log_density(self, values: Mapping[str, ArrayLike]) -> Floats:
+        """The normalised log prior plus the log likelihood, at values of every fitted parameter."""
+        joined = self.problem.layout.join(values)
+        return self.problem.log_prior(joined) + self.problem.log_likelihood(joined).sum(axis=-1)
+
+    def predict(self, conditions: Conditions | None = None, *, draws: int | None = None) -> Floats:
+        """Expected readings at the data's conditions or at others, such as `{"substrate": [1, 10]}`."""
+        problem, values = self.carried_to(conditions, draws)
+        return problem.predict(values)
+
+    def simulate(self, conditions: Conditions | None = None, *, draws: int | None = None) -> Floats:
+        """Posterior predictive draws: as `predict`, with noise."""
+        problem, values = self.carried_to(conditions, draws)
+        return problem.simulate(values, self.settings.random("posterior predictive"))
+
+    def prior_predictive(self, conditions: Conditions | None = None, *, draws: int = 1000) -> Floats:
+        """Readings simulated from the priors alone."""
+        problem, rng = self._problem_at(conditions), self.settings.random("prior")
+        return problem.simulate(problem.sample_prior(draws, rng), rng)
+
+    def score(self, data: Source | None = None, *, draws: int | None = None) -> Floats:
+        """The log likelihood of each rate or whole curve, of the fitted data or of new data."""
+        problem, values = self.carried_to(None if data is None else self._prepared(data), draws)
+        return problem.log_likelihood(values)
+
+    def refit(self, data: Source) -> "Fit":
+        """The same model, with the same priors, on other data."""
+        return fit_problem(Problem(self.model, self._prepared(data)), self.settings)
+
+    def _prepared(self, data: Source) -> Dataset:
+        return without_exact_readings(read(data).in_units_of(self.data), [self.model])
+
+    def _problem_at(self, conditions: Conditions | None) -> Problem:
+        if conditions is None:
+            return self.problem
+        design = conditions.in_units_of(self.data) if isinstance(conditions, Dataset) else self.data.at(conditions)
+        return Problem(self.model, self.problem.tracks.completed(design))
+
+    def carried_to(self, conditions: Conditions | None, draws: int | None) -> tuple[Problem, Floats]:
+        """The draws, laid out for other rows. A curve that wasn't fitted gets its own parameters from their prior."""
+        problem, count = self._problem_at(conditions), len(self.values)
+        fitted = self.values[np.linspace(0, count - 1, min(draws or count, count)).astype(int)]
+        if problem is self.problem:
+            return problem, fitted
+        values = problem.sample_prior(len(fitted), self.settings.random("new curves"))
+        same_curve = self.problem.tracks.matching_wells(problem.tracks)
+        for name, block in problem.layout.blocks.items():
+            known = self.problem.layout.blocks[name]
+            if block.parameter.per == "curve":
+                levels = same_curve
+            elif unknown := [level for level in block.levels if level not in known.levels]:
+                raise InputError(f"{name} was not fitted for {quote(unknown[0])}. Use one of {listing(known.levels)}.")
+            else:
+                levels = np.array([known.levels.index(level) for level in block.levels] or [0])
+            values[:, block.positions[levels >= 0]] = fitted[:, known.positions[levels[levels >= 0]]]
+        return problem, values
+
+
+def fit_problem(problem: Problem, settings: Settings, progress: Progress = silent, *, rough: bool = False) -> Fit:
+    sample = sample_posterior(problem, settings, progress, rough=rough)
+    # Far in a proposal's tails a value can overflow. Such a point has no weight, and must not spoil the sums.
+    points = np.where(sample.weights[:, None] > 0, sample.points, sample.points[sample.weights.argmax()])
+    named = named_draws(problem, problem.to_values(points), settings.random("derived"))
+    draws = {name: values[sample.kept] for name, values in named.items()}
+    return Fit(
+        problem, settings, draws, summarise(problem, named, sample.weights), sample.diagnostics, sample.statistics
+    )

@@ -1,0 +1,55 @@
+"""Choosing the sampler: importance sampling where it can be certified, and otherwise NUTS."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from halfmax.engine.problem import Problem
+from halfmax.inference.importance import importance_sample
+from halfmax.inference.modes import find_modes
+from halfmax.inference.sample import Progress, Sample, silent
+
+type Sampler = Literal["auto", "nuts"]
+
+DEFAULT_DRAWS = 1000
+DEFAULT_SEED = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    sampler: Sampler = "auto"
+    draws: int = DEFAULT_DRAWS
+    seed: int = DEFAULT_SEED
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A stream of its own for each purpose, so that asking for one thing never changes another."""
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+
+def sample_posterior(
+    problem: Problem, settings: Settings, progress: Progress = silent, *, rough: bool = False
+) -> Sample:
+    """A `rough` sample is only for judging intervals to within a factor, so it need not pass every check."""
+    rng = settings.random("posterior")
+    progress("finding the mode", 0)
+    problem.compile()
+    began = time.perf_counter()
+    modes = find_modes(problem, rng)
+    sample = None
+    if settings.sampler == "auto" and len(modes) == 1:
+        sample = importance_sample(problem, modes[0], settings.draws, rng, progress)
+    seconds = time.perf_counter() - began
+    if sample is None or not (rough or sample.diagnostics.passed):
+        progress("starting NUTS", 0)
+        from halfmax.inference import nuts
+
+        nuts.compile_callbacks()
+        began = time.perf_counter()
+        for sample in nuts.nuts_samples(problem, modes, settings.draws, rng, progress):
+            if sample.diagnostics.passed or rough:
+                break
+        seconds += time.perf_counter() - began
+    assert sample is not None
+    return replace(sample, diagnostics=replace(sample.diagnostics, seconds=seconds))

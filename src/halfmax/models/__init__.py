@@ -1,0 +1,1 @@
+"""Rate laws, formulas, priors and error models as declarations, resolved to a `Model`."""

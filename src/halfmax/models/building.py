@@ -1,0 +1,196 @@
+"""From a law and a table to a `Model`: columns found, units worked out and priors resolved to numbers."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from halfmax.data.dataset import Dataset
+from halfmax.data.enzyme import Turnover
+from halfmax.data.headers import ALIASES, find_column
+from halfmax.data.tracks import Tracks
+from halfmax.errors import InputError, listing, quote, suggestion
+from halfmax.models import scales
+from halfmax.models.curves import Offset, StartingProduct, integrated, with_offset
+from halfmax.models.derived import with_derived
+from halfmax.models.dimensions import analyse, unit_of
+from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute
+from halfmax.models.formulas import parse_equation
+from halfmax.models.laws import Law
+from halfmax.models.model import Derived, Model, Parameter
+from halfmax.models.noise import error_model
+from halfmax.models.priors import parse_prior
+
+MAX_PARAMETERS = 30
+_ROLES = ("substrate", "inhibitor", "enzyme", "product", "time")
+_RELATIVE = "_relative"
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user decides beside the law. `default_priors` are the defaults as an earlier run resolved them."""
+
+    errors: str
+    p0: StartingProduct = "fitted"
+    offset: Offset = "fitted"
+    priors: Mapping[str, str | float] = field(default_factory=dict)
+    default_priors: Mapping[str, str] = field(default_factory=dict)
+    turnover: Turnover | None = None
+
+
+def build_model(law: Law, tracks: Tracks, choices: Choices) -> Model:
+    dataset = tracks.dataset
+    place = f"The {law.name} model" if law.built_in else f"The formula {quote(law.equation)}"
+    result, formula = _in_column_names(law, dataset, place)
+    columns = [name for name in names_in(formula) if name in dataset.columns]
+    _check_design(dataset, columns, place)
+    errors, noise = error_model(choices.errors, dataset)
+    model = _with_parameters(
+        Model(law.name, {result: formula}, (), errors, equation=law.equation), tracks, choices, place
+    )
+    if follows_enzyme(model, dataset):
+        most = float(dataset.numbers("enzyme")[dataset.fitted].max())
+        share: dict[str, Expression] = {_vmax(model): Name(_vmax(model)) * Name("enzyme") / Name("_most_enzyme")}
+        signals = {result: substitute(model.signals[result], share)}
+        model = replace(model, signals=signals, constants={**model.constants, "_most_enzyme": most})
+    if dataset.has_curves and result == "rate":
+        model = integrated(model, dataset, choices.p0)
+    if dataset.has_curves and choices.offset == "fitted":
+        model = with_offset(model, dataset, choices.p0)
+    model = replace(model, parameters=(*model.parameters, *noise))
+    names = [each.name for each in model.parameters]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"{place} uses {quote(name)}, which halfmax fits itself beside the formula. Rename it.")
+    model = _with_given_priors(model, law, dataset, choices)
+    return with_derived(model, choices.turnover, scales.rate_unit(dataset))
+
+
+def follows_enzyme(model: Model, dataset: Dataset) -> bool:
+    """Whether vmax must be scaled by row: the enzyme varies, and the equation doesn't say how that matters."""
+    mentioned = "enzyme" in map(str.lower, names_in(parse_equation(model.equation)[1]))
+    return "enzyme" in dataset.columns and dataset.varies("enzyme") and bool(_vmax(model)) and not mentioned
+
+
+def _vmax(model: Model) -> str:
+    return next((name for name in names_in(parse_equation(model.equation)[1]) if name.lower() == "vmax"), "")
+
+
+def _in_column_names(law: Law, dataset: Dataset, place: str) -> tuple[str, Expression]:
+    left, formula = parse_equation(law.equation)
+    result = find_column(left, ["rate", dataset.response])
+    if result is None:
+        starts = "'rate =' or 'product ='" if dataset.has_curves else "'rate ='"
+        raise InputError(f"{place} gives {quote(left)}, but for {dataset.source} it must start with {starts}.")
+    renamed: dict[str, Expression] = {}
+    for name in names_in(formula):
+        column = None if name in law.parameters else _column_meant(name, dataset)
+        if column == result or name.lower() == "rate":
+            raise InputError(f"{place} has {quote(name)} on both sides. Keep it on the left alone.")
+        if column:
+            renamed[name] = Name(column)
+        elif name not in law.parameters and (law.built_in or name.lower() in _ROLES):
+            raise InputError(
+                f"{place} needs a {name.lower()!r} column, but {dataset.source} has only {listing(dataset.names)}. "
+                f"Add one or rename a header, as in '{name.lower()} ({'min' if name.lower() == 'time' else 'uM'})'."
+            )
+        elif not law.built_in and len(name) > 5 and (slip := suggestion(name, dataset.names, closeness=0.85)):
+            raise InputError(f"{place} uses {quote(name)}, which is no column.{slip} If not, choose another name.")
+    return result, substitute(formula, renamed)
+
+
+def _column_meant(name: str, dataset: Dataset) -> str | None:
+    column = find_column(name, dataset.names)
+    # In 'rate = V*S/(K + S)', V is a parameter even though v may head the rates.
+    is_alias_of_reading = name.lower() in ALIASES[dataset.response] and name != "P"
+    return None if is_alias_of_reading else column
+
+
+def _check_design(dataset: Dataset, columns: list[str], place: str) -> None:
+    if not columns and not dataset.has_curves:
+        raise InputError(f"{place} uses no column of {dataset.source}. Its columns are: {listing(dataset.names)}.")
+    if dataset.has_curves and not dataset.varies("time"):
+        raise InputError(f"{dataset.source} has readings at one time only. A progress curve needs several.")
+    values = [dataset.numbers(name)[dataset.fitted] for name in columns]
+    if "substrate" in columns:
+        present = values[columns.index("substrate")] > 0
+        if not present.any():
+            raise InputError(f"The substrate is 0 in every row of {dataset.source}. Fill in its concentrations.")
+        values = [column[present] for column in values]
+    if not dataset.has_curves and not any(np.ptp(column) for column in values):
+        conditions = ", ".join(f"{dataset.header(name)} {v[0]:g}" for name, v in zip(columns, values, strict=True))
+        raise InputError(
+            f"All rates in {dataset.source} are at a single concentration, {conditions}, which can't fix the "
+            "constants of a rate law. Measure at several concentrations, best both below and above km."
+        )
+
+
+def _with_parameters(model: Model, tracks: Tracks, choices: Choices, place: str) -> Model:
+    """Give each unknown name of the formula its unit and default prior, by dimensional analysis."""
+    dataset = tracks.dataset
+    [(result, formula)] = model.signals.items()
+    units = {name: dataset.unit(name) for name in names_in(formula) if name in dataset.columns}
+    units[result] = scales.rate_unit(dataset) if result == "rate" else dataset.unit(result)
+    if (count := len(set(names_in(formula)) - set(units))) > MAX_PARAMETERS:
+        raise InputError(f"{place} has {count} parameters; the limit is {MAX_PARAMETERS}. Simplify it.")
+    analysis = analyse(formula, result, units, place)
+    sizes = {name: scales.column_scale(tracks, name) for name in units}
+    parameters, derived, constants = [], [], dict(analysis.factors)
+    stand_ins: dict[str, Expression] = {}
+    for name, dimension in analysis.dimensions.items():
+        natural = None if dimension.varying else unit_of(dimension.powers, units)
+        unit, factor = natural.simplified() if natural else (None, 1.0)
+        prior = (
+            scales.exponent_prior()
+            if name in analysis.exponents
+            else scales.default_prior(dimension.powers, sizes, factor)
+        )
+        size = math.exp(prior.resolve().location)
+        parameter = Parameter(name, prior, unit, guess=Number(size), size=size)
+        if factor != 1:
+            constants[f"_unit_of_{name}"] = 1 / factor
+            stand_ins[name] = Name(name) * Name(f"_unit_of_{name}")
+        if dimension.varying and name.lower() not in map(str.lower, choices.priors):
+            # Its unit holds a fitted exponent, so only its ratio to the design's scale has a prior free of units.
+            whole: Expression = Name(name + _RELATIVE)
+            for index, (exponent, powers) in enumerate(dimension.varying.items()):
+                constants[f"_log_scale_{index}_{name}"] = scales.log_size(powers, sizes)
+                whole = whole * Call("exp", (exponent * Name(f"_log_scale_{index}_{name}"),))
+            if not set(names_in(whole)) & set(units):
+                stand_ins[name] = whole
+                derived.append(Derived(name, whole))
+                parameter = replace(parameter, name=name + _RELATIVE, role="internal")
+        parameters.append(parameter)
+    signals = {result: substitute(analysis.formula, stand_ins)}
+    return replace(model, signals=signals, parameters=tuple(parameters), constants=constants, derived=tuple(derived))
+
+
+def given_prior(name: str, priors: Mapping[str, str | float], model: Model) -> str | float | None:
+    """The user's prior on a parameter, named in any case, unless the model has both K and k."""
+    loosely_named = {key.lower(): spec for key, spec in priors.items() if key not in model.settable}
+    return priors.get(name, loosely_named.get(name.lower()))
+
+
+def _with_given_priors(model: Model, law: Law, dataset: Dataset, choices: Choices) -> Model:
+    """Replace the defaults that the user has a prior for. A fixed value turns the parameter into a constant."""
+    fitted, constants, fixed = [], dict(model.constants), []
+    for parameter in model.parameters:
+        spec = given_prior(parameter.name, choices.priors, model)
+        spec = choices.default_priors.get(parameter.name) if spec is None else spec
+        if spec is None:
+            fitted.append(parameter)
+            continue
+        positive = parameter.role == "noise" or parameter.name in law.parameters
+        prior = parse_prior(parameter.name, spec, parameter.unit, positive=positive)
+        for column in prior.columns:
+            if parameter.per is None or column not in dataset.names:
+                allowed = f"a column ({listing(dataset.names)})" if parameter.per else "a number"
+                raise InputError(f"The prior on {parameter.name} holds {quote(column)}, which is not {allowed}.")
+        if prior.fixed_value is None:
+            fitted.append(replace(parameter, prior=prior))
+        else:
+            constants[parameter.name] = prior.fixed_value
+            fixed.append(Derived(parameter.name, Name(parameter.name), parameter.unit, role=parameter.role))
+    if not fitted:
+        raise InputError(f"Every parameter of {quote(model.name)} is fixed, so there is nothing to fit. Free one.")
+    return replace(model, parameters=tuple(fitted), constants=constants, derived=(*fixed, *model.derived))

@@ -1,0 +1,184 @@
+"""Dimensional analysis: each parameter of a formula as a product of powers of the table's columns.
+
+Every column counts as a dimension of its own, so ki takes the inhibitor's unit and km the substrate's. Where a
+formula adds one column to another, a conversion factor goes in.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from halfmax.data.units import Unit
+from halfmax.errors import InputError, quote
+from halfmax.models.expressions import Call, Expression, Name, Number, names_in, to_text
+
+type Powers = dict[str, float]
+
+_TERMS = ("+", "-", "min", "max")
+_ZERO = 1e-9
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """Powers of columns. `varying` adds powers per unit of a fitted exponent, as for k in k*substrate^n."""
+
+    powers: Powers
+    varying: Mapping[Expression, Powers] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    formula: Expression
+    factors: dict[str, float]
+    dimensions: dict[str, Dimension]
+    exponents: set[str]
+
+
+def analyse(formula: Expression, result: str, units: Mapping[str, Unit | None], place: str) -> Analysis:
+    """Solve for the names of `formula` that are not in `units`, given that it equals the column `result`."""
+    parameters = [name for name in names_in(formula) if name not in units]
+    # Stand-ins for fitted exponents: any values do that no simple fraction relates.
+    exponents = {part: 1 + np.sqrt(index + 2.3) / 7 for index, part in enumerate(_fitted_exponents(formula))}
+    solver = _Solver(formula, result, parameters, list(units), exponents)
+    dimensions = {}
+    for name in parameters:
+        powers, varying = dict(solver.solution[name]), {}
+        for exponent, value in exponents.items():
+            moved = _Solver(formula, result, parameters, list(units), {**exponents, exponent: value + 1})
+            if slope := _combine(moved.solution[name], solver.solution[name], -1):
+                varying[exponent], powers = slope, _combine(powers, slope, -value)
+        dimensions[name] = Dimension({column: round(power, 6) for column, power in powers.items()}, varying)
+
+    factors: dict[str, float] = {}
+
+    def matched(term: Expression, wanted: Powers, beside: Expression) -> Expression:
+        excess = solver.in_columns(_combine(solver.powers(term), wanted, -1))
+        if not excess or isinstance(term, Number):
+            return converted(term)
+        unit = unit_of(excess, units)
+        factor = 1.0 if unit is None else unit.factor_to(Unit())
+        if factor is None and not _has_bare_factor(term) and not _has_bare_factor(beside):
+            raise InputError(
+                f"{place} joins {quote(to_text(beside))} and {quote(to_text(term))}, whose units differ by {unit}. "
+                "Correct the formula, or the units in the table's headers."
+            )
+        inner = converted(term)
+        name = f"_factor{len(factors)}"
+        factors[name] = factor or 1.0
+        return Name(name) * inner
+
+    def converted(node: Expression) -> Expression:
+        if not isinstance(node, Call):
+            return node
+        if node.function in _TERMS:
+            lead = _leading_term(node)
+            wanted = solver.powers(lead)
+            bare = next((part for part in node.arguments if isinstance(part, Number)), None)
+            if bare and _is_ratio(solver.in_columns(wanted), units):
+                wanted, lead = {}, bare
+            return Call(node.function, tuple(matched(part, wanted, lead) for part in node.arguments))
+        return Call(node.function, tuple(converted(part) for part in node.arguments))
+
+    whole = matched(formula, {result: 1}, Name(result))
+    return Analysis(whole, factors, dimensions, {part.name for part in exponents if isinstance(part, Name)})
+
+
+def unit_of(powers: Powers, units: Mapping[str, Unit | None]) -> Unit | None:
+    """None where a column that matters has no unit."""
+    product = Unit()
+    for column, power in powers.items():
+        if (unit := units[column]) is None:
+            return None
+        product *= unit**power
+    return product
+
+
+def _is_ratio(powers: Powers, units: Mapping[str, Unit | None]) -> bool:
+    unit = unit_of(powers, units)
+    return len(powers) > 1 and unit is not None and unit.factor_to(Unit()) is not None
+
+
+class _Solver:
+    """Gaussian elimination that takes equations in order of trust and passes over any that contradict earlier ones."""
+
+    def __init__(
+        self,
+        formula: Expression,
+        result: str,
+        unknowns: list[str],
+        columns: list[str],
+        exponents: dict[Expression, float],
+    ) -> None:
+        self._exponents = exponents
+        self._columns = columns
+        self.solution: dict[str, Powers] = {name: {name: 1.0} for name in unknowns}
+        sums: list[Powers] = []
+        pure_numbers: list[Powers] = []
+        self._collect(formula, sums, pure_numbers)
+        whole = _combine(self.powers(formula), {result: 1}, -1)
+        # What is still free after all that, such as the split of a*b, is given to the first name.
+        for equation in (*sums, *pure_numbers, whole, *({name: 1.0} for name in reversed(unknowns))):
+            self._impose(self.in_columns(equation))
+
+    def powers(self, node: Expression) -> Powers:
+        if not isinstance(node, Call):
+            return {node.name: 1.0} if isinstance(node, Name) else {}
+        first, last = node.arguments[0], node.arguments[-1]
+        if node.function in _TERMS:
+            return self.powers(_leading_term(node))
+        if node.function in ("*", "/"):
+            return _combine(self.powers(first), self.powers(last), 1 if node.function == "*" else -1)
+        if node.function == "^":
+            power = last.value if isinstance(last, Number) else self._exponents.get(last, 0)
+            return _combine({}, self.powers(first), power)
+        return _combine({}, self.powers(first), {"negative": 1, "abs": 1, "sqrt": 0.5}.get(node.function, 0))
+
+    def in_columns(self, powers: Powers) -> Powers:
+        total: Powers = {}
+        for name, power in powers.items():
+            total = _combine(total, self.solution.get(name, {name: 1.0}), power)
+        return total
+
+    def _collect(self, node: Expression, sums: list[Powers], pure_numbers: list[Powers]) -> None:
+        if not isinstance(node, Call):
+            return
+        for part in node.arguments:
+            self._collect(part, sums, pure_numbers)
+        first, last = node.arguments[0], node.arguments[-1]
+        if node.function in _TERMS:
+            bare = isinstance(first, Number) or isinstance(last, Number)
+            (pure_numbers if bare else sums).append(_combine(self.powers(first), self.powers(last), -1))
+        elif node.function not in ("*", "/", "negative", "abs", "sqrt"):
+            pure_numbers.append(self.powers(last))
+
+    def _impose(self, equation: Powers) -> None:
+        pivot = next((name for name in equation if name not in self._columns), None)
+        if pivot is not None:
+            for name, powers in self.solution.items():
+                self.solution[name] = _combine(powers, equation, -powers.get(pivot, 0) / equation[pivot])
+
+
+def _combine(left: Powers, right: Powers, weight: float) -> Powers:
+    total = {name: left.get(name, 0) + weight * right.get(name, 0) for name in {**left, **right}}
+    return {name: power for name, power in total.items() if abs(power) > _ZERO}
+
+
+def _leading_term(node: Call) -> Expression:
+    return next(part for part in node.arguments if not isinstance(part, Number))
+
+
+def _has_bare_factor(node: Expression) -> bool:
+    """A number in a product may stand for a constant with a unit, which is then the data's."""
+    if isinstance(node, Call) and node.function != "^":
+        return any(_has_bare_factor(part) for part in node.arguments)
+    return isinstance(node, Number)
+
+
+def _fitted_exponents(node: Expression) -> list[Expression]:
+    if not isinstance(node, Call):
+        return []
+    found = [exponent for part in node.arguments for exponent in _fitted_exponents(part)]
+    if node.function == "^" and not any(isinstance(part, Number) for part in node.arguments):
+        found.append(node.arguments[1])
+    return list(dict.fromkeys(found))

@@ -1,0 +1,97 @@
+"""A model with every choice made and every prior in numbers: all that the engine needs beside the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from halfmax.data.units import Unit
+from halfmax.models.expressions import Expression, Number
+from halfmax.models.priors import Prior
+
+type Role = Literal["constant", "well", "noise", "internal"]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A fitted quantity. It is global, or `per` curve, or `per` level of any column.
+
+    The last three fields only help the search and the samplers, and don't change the posterior: `guess` is where
+    the data suggest that it lies, `size` is its order of magnitude, and with an `anchor` the sum of the two is
+    sampled, for data that fix the sum far better than either part.
+    """
+
+    name: str
+    prior: Prior
+    unit: Unit | None = None
+    per: str | None = None
+    role: Role = "constant"
+    guess: Expression | None = None
+    size: float = 1.0
+    anchor: str | None = None
+
+
+@dataclass(frozen=True)
+class State:
+    """A variable of a differential equation, with its value at the start and its change per time."""
+
+    name: str
+    initial: Expression
+    change: Expression
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A value computed from each draw. `spread` is the log-scale sd of a factor from outside the data."""
+
+    name: str
+    formula: Expression
+    unit: Unit | None = None
+    spread: float = 0.0
+    role: Role = "constant"
+
+
+@dataclass(frozen=True)
+class ErrorModel:
+    """How readings scatter about the prediction. `terms` name its parameters, in the kernel's order.
+
+    `span` is the range of the readings that the model was built for.
+    """
+
+    name: str
+    terms: tuple[str, ...]
+    span: float
+
+    @property
+    def floor(self) -> float:
+        """A trace of noise that is always there, so that data without any still have a proper posterior."""
+        return 1e-6 * self.span
+
+
+@dataclass(frozen=True)
+class Model:
+    """Formulas over states, parameters, constants, `time` and any column of the data.
+
+    The states take their initial values at `start`. A model without states is algebraic. With several `signals`,
+    the data's `signal` column says which one a row reads.
+    """
+
+    name: str
+    signals: Mapping[str, Expression]
+    parameters: tuple[Parameter, ...]
+    errors: ErrorModel
+    states: tuple[State, ...] = ()
+    start: Expression = field(default_factory=lambda: Number(0.0))
+    constants: Mapping[str, float] = field(default_factory=dict)
+    derived: tuple[Derived, ...] = ()
+    equation: str = ""
+    solver: str = "dormand-prince"
+
+    @property
+    def settable(self) -> list[str]:
+        """The names that a prior can be given for: what is fitted, and what a prior has fixed."""
+        fixed = [each.name for each in self.derived if each.name in self.constants]
+        return [*(each.name for each in self.parameters), *fixed]
+
+    def with_priors(self, priors: Mapping[str, Prior]) -> "Model":
+        changed = (replace(each, prior=priors.get(each.name, each.prior)) for each in self.parameters)
+        return replace(self, parameters=tuple(changed))

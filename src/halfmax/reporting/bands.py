@@ -1,0 +1,94 @@
+"""What a figure of a fit shows: series of readings, each with the fitted line and its bands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from halfmax.arrays import Floats, Integers
+from halfmax.data.dataset import Dataset, number_levels
+from halfmax.data.units import unit_text
+from halfmax.inference.fit import Fit
+from halfmax.models.noise import predictive_interval
+from halfmax.reporting.phrases import pretty_unit
+
+MOST_SERIES = 96
+_DRAWS = 400
+_GRID = 100
+
+
+@dataclass(frozen=True)
+class Series:
+    """`credible` and `predictive` hold the lower and upper ends of the 95% bands along `grid`."""
+
+    label: str
+    rows: Integers
+    grid: Floats
+    line: Floats
+    credible: Floats
+    predictive: Floats
+
+
+def x_column(fit: Fit) -> str:
+    """Time, or for rates the condition that takes the most values."""
+    if fit.data.has_curves:
+        return "time"
+    return max(_conditions(fit), key=lambda name: len(np.unique(fit.data.numbers(name))))
+
+
+def is_logarithmic(data: Dataset, name: str) -> bool:
+    values = data.numbers(name)
+    return bool(not data.has_curves and values.min() >= 0 and values.max() > 100 * values[values > 0].min())
+
+
+def series_of(fit: Fit) -> list[Series]:
+    """A series for each curve, or for each set of the other conditions; evenly picked if there are too many."""
+    data, x = fit.data, x_column(fit)
+    labels, index = number_levels(_series_labels(fit, x))
+    members = np.split(np.argsort(index, kind="stable"), np.cumsum(np.bincount(index))[:-1])
+    groups = [(label, rows) for label, rows in zip(labels, members, strict=True) if data.fitted[rows].any()]
+    others = [name for name in _conditions(fit) if name != x]
+    groups.sort(key=lambda group: [data.numbers(name)[group[1][0]] for name in others])
+    picked = np.linspace(0, len(groups) - 1, min(len(groups), MOST_SERIES)).round().astype(int)
+    groups = [groups[position] for position in picked]
+
+    grids = [_grid(fit, x, rows) for _, rows in groups]
+    firsts = np.repeat([rows[0] for _, rows in groups], _GRID)
+    conditions = {name: data.columns[name].values[firsts] for name in data.names if name != data.response}
+    if data.has_curves:
+        conditions["curve"] = np.repeat([label for label, _ in groups], _GRID)
+    problem, values = fit.carried_to({**conditions, x: np.concatenate(grids)}, _DRAWS)
+    expected = problem.predict(values)
+    low, line, high = np.quantile(expected, [0.025, 0.5, 0.975], axis=0).reshape(3, -1, _GRID)
+    predictive = predictive_interval(fit.model.errors, expected, problem.noise_scale(values)).reshape(2, -1, _GRID)
+    return [
+        Series(label, rows, grids[i], line[i], np.array([low[i], high[i]]), predictive[:, i])
+        for i, (label, rows) in enumerate(groups)
+    ]
+
+
+def _conditions(fit: Fit) -> list[str]:
+    return [name for name in fit.problem.equations.conditions if name in fit.data.names]
+
+
+def _series_labels(fit: Fit, x: str) -> np.ndarray:
+    data, tracks = fit.data, fit.problem.tracks
+    if data.has_curves:
+        return np.array(tracks.wells, dtype=object)[tracks.well_of_row]
+    parts = [
+        f"{name} " + data.labels(name) + f" {pretty_unit(unit_text(data.unit(name)))}".rstrip()
+        for name in _conditions(fit)
+        if name != x and data.varies(name)
+    ]
+    return np.array([", ".join(row) for row in zip(*parts, strict=True)] or [""] * len(data), dtype=object)
+
+
+def _grid(fit: Fit, x: str, rows: Integers) -> Floats:
+    data = fit.data
+    if data.has_curves:
+        times = data.numbers(x)[rows[data.fitted[rows]]]
+        # Denser at the start, where a curve bends most.
+        return np.asarray(times.min() + np.ptp(times) * np.linspace(0, 1, _GRID) ** 1.5)
+    values = data.numbers(x)
+    if is_logarithmic(data, x):
+        return np.geomspace(values[values > 0].min(), values.max(), _GRID)
+    return np.linspace(values.min(), values.max(), _GRID)

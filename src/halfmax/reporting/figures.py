@@ -1,0 +1,149 @@
+"""The report's figures. They use no pyplot and leave the user's matplotlib settings alone."""
+
+import io
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+
+from halfmax.arrays import Floats, Integers
+from halfmax.data.dataset import Dataset, Status
+from halfmax.inference.estimates import variables
+from halfmax.inference.fit import Fit
+from halfmax.reporting.bands import is_logarithmic, series_of, x_column
+from halfmax.reporting.phrases import axis_label, pretty_unit
+
+_BLUE, _GREY, _RED = "#0b6aa2", "#6b7280", "#b42318"
+_CHAIN_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")
+_MOST_IN_LEGEND = 12
+_MOST_VECTOR_POINTS = 1500
+_STYLE: Any = {
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": _GREY,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "svg.hashsalt": "halfmax",
+    # A dollar sign in a curve's name is not mathematics.
+    "text.parse_math": False,
+    "axes.formatter.use_mathtext": False,
+}
+_MARKERS = {Status.OBSERVED: "o", Status.ABOVE: "^", Status.BELOW: "v", Status.SKIPPED: "o", Status.EXACT: "o"}
+
+
+def _styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
+    @wraps(draw)
+    def styled(*args: P.args, **kwargs: P.kwargs) -> R:
+        with mpl.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return styled
+
+
+@_styled
+def fit_figure(fit: Fit, expected: Floats) -> Figure:
+    """The readings with the fitted curve and its bands, above the residuals."""
+    data, x, every_series = fit.data, x_column(fit), series_of(fit)
+    figure = Figure((8.4, 5.2))
+    top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(3, 1), gridspec_kw={"hspace": 0.08})
+    figure.subplots_adjust(left=0.1, right=0.76, top=0.96, bottom=0.1)
+    count = len(every_series)
+    colours: Any = mpl.colormaps["viridis"](np.linspace(0, 0.85, count)) if count > 1 else [_BLUE]
+    crowded = sum(len(series.rows) for series in every_series) > _MOST_VECTOR_POINTS
+    size = 4.5 if len(data) < 150 else 2.2 if not crowded else 1.2
+    for series, colour in zip(every_series, colours, strict=True):
+        for band, alpha in ((series.predictive, 0.13), (series.credible, 0.3)):
+            top.fill_between(series.grid, *band, color=colour, alpha=alpha, linewidth=0, rasterized=crowded)
+        top.plot(
+            series.grid,
+            series.line,
+            color=colour,
+            linewidth=1.2 if count <= _MOST_IN_LEGEND else 0.6,
+            rasterized=crowded,
+        )
+        style = {"color": colour, "markersize": size, "rasterized": crowded}
+        _points(top, data, series.rows, x, data.readings, style)
+        _points(bottom, data, series.rows[data.fitted[series.rows]], x, data.readings - expected, style)
+    bottom.axhline(0, color=_GREY, linewidth=0.8, zorder=0)
+    top.set_ylabel(axis_label(data, data.response))
+    bottom.set(xlabel=axis_label(data, x), ylabel="residual")
+    if is_logarithmic(data, x):
+        _logarithmic_x(bottom, data.numbers(x))
+
+    key: list[Any] = [Patch(color=_GREY, alpha=0.43, linewidth=0), Patch(color=_GREY, alpha=0.13, linewidth=0)]
+    labels = ["95% for the curve", "95% for a reading"]
+    if np.isin(data.status, (Status.SKIPPED, Status.EXACT)).any():
+        key.append(Line2D([], [], marker="o", linestyle="", color=_GREY, markerfacecolor="none", markersize=4.5))
+        labels.append("not fitted")
+    for position in np.unique(np.linspace(0, count - 1, min(count, _MOST_IN_LEGEND)).round().astype(int))[::-1]:
+        if label := every_series[position].label:
+            key.append(Line2D([], [], color=colours[position], marker="o", markersize=4))
+            labels.append(label if len(label) <= 26 else label[:25] + "…")
+    top.legend(key, labels, loc="upper left", bbox_to_anchor=(1.01, 1))
+    return _marked_if_failed(figure, fit)
+
+
+def _points(axes: Axes, data: Dataset, rows: Integers, x: str, y: Floats, style: dict[str, Any]) -> None:
+    for status, marker in _MARKERS.items():
+        if len(chosen := rows[data.status[rows] == status]):
+            hollow = (
+                {"markerfacecolor": "none", "markeredgewidth": 0.6} if status > Status.BELOW else {"markeredgewidth": 0}
+            )
+            axes.plot(data.numbers(x)[chosen], y[chosen], marker, **style, **hollow)
+
+
+def _logarithmic_x(axes: Axes, values: Floats) -> None:
+    if values.min() > 0:
+        axes.set_xscale("log")
+    else:
+        threshold = 10 ** np.floor(np.log10(values[values > 0].min()))
+        axes.set_xscale("symlog", linthresh=threshold, linscale=0.4)
+        axes.set_xlim(-0.3 * threshold, 1.4 * values.max())
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+@_styled
+def posterior_figure(fit: Fit) -> Figure:
+    """Each shared parameter's posterior. With NUTS each chain has its own outline, and they should agree."""
+    shown = [each for each in variables(fit.problem) if each.name in fit.problem.layout.blocks and not each.per]
+    columns = min(max(len(shown), 3), 5 if len(shown) == 5 else 4)
+    rows = -(-len(shown) // columns) or 1
+    figure = Figure((8.4, 1.75 * rows))
+    figure.subplots_adjust(left=0.03, right=0.97, top=1 - 0.06 / rows, bottom=0.3 / rows, hspace=0.6)
+    for position, variable in enumerate(shown):
+        axes, draws = figure.add_subplot(rows, columns, position + 1), fit.draws[variable.name]
+        low, high = np.quantile(draws, [0.002, 0.998])
+        logarithmic = low > 0 and high > 30 * low
+        edges = (np.geomspace if logarithmic else np.linspace)(low, high if high > low else low + 1, 31)
+        axes.stairs(np.histogram(draws, edges)[0] / len(draws), edges, fill=True, color=_BLUE, alpha=0.3)
+        for chain, colour in zip(draws, _CHAIN_COLOURS if fit.diagnostics.method == "nuts" else (), strict=False):
+            axes.stairs(np.histogram(chain, edges)[0], edges, color=colour, linewidth=0.7)
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+        if logarithmic:
+            _logarithmic_x(axes, edges)
+            axes.locator_params(axis="x", numticks=4)
+        axes.set(xlabel=variable.name + (f" ({pretty_unit(variable.unit)})" if variable.unit else ""), yticks=[])
+        axes.spines["left"].set_visible(False)
+    return _marked_if_failed(figure, fit)
+
+
+def _marked_if_failed(figure: Figure, fit: Fit) -> Figure:
+    if not fit.diagnostics.passed:
+        figure.text(0.99, 0.01, "FAILED diagnostics", color=_RED, weight="bold", ha="right", va="bottom")
+    return figure
+
+
+@_styled
+def as_svg(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", dpi=160, metadata={"Date": None})
+    return buffer.getvalue()

@@ -1,0 +1,81 @@
+"""Results, the catalogue and progress bars for a terminal. Users' text is never read as markup."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from halfmax.analysis.result import Result
+from halfmax.inference.sample import Progress, silent
+from halfmax.reporting import phrases
+
+_MOST_CURVES = 24
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text with no control characters, which could otherwise command the terminal."""
+    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), style)
+
+
+def render(result: Result) -> Group:
+    parts: list[RenderableType] = [plain(result.title, "bold underline"), plain(phrases.data_sentence(result))]
+    for name, fit in result.items():
+        heading = plain(name, "bold cyan")
+        if fit.model.equation != name:
+            heading += plain(f"   {fit.model.equation}", "not bold default")
+        parts += ["", heading]
+        if not fit.diagnostics.passed:
+            parts.append(plain("  FAILED its diagnostics: don't use these numbers.", "bold red"))
+        rows = [[row.name, row.value, row.interval, row.mean_and_sd, row.unit] for row in phrases.constant_rows(fit)]
+        parts.append(_table(["", "median", "95% interval", "mean ± sd", "unit"], rows))
+        headers, curves = phrases.curve_table(fit, result.r_squared[name])
+        if 1 < len(curves) <= _MOST_CURVES or (len(curves) == 1 and len(headers) > 2):
+            parts += ["", _table(headers, curves)]
+        verdict = "Passed" if fit.diagnostics.passed else "FAILED"
+        share = phrases.r_squared_text(result.r_squared[name].overall)
+        summary = f"R² {share}. {verdict}: {phrases.diagnostics_sentence(fit.diagnostics)}."
+        parts.append(Padding(plain(summary, "dim" if fit.diagnostics.passed else "red"), (0, 0, 0, 2), expand=False))
+    if result.findings:
+        notes = Table.grid(padding=(0, 1))
+        for finding in result.findings:
+            notes.add_row(" -", plain(finding.message))
+        parts += ["", plain("Findings", "bold yellow"), notes]
+    return Group(*parts)
+
+
+def as_text(result: Result) -> str:
+    buffer = io.StringIO()
+    Console(file=buffer, width=100, force_jupyter=False, color_system=None).print(render(result))
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Padding:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
+    for index, header in enumerate(headers):
+        table.add_column(plain(header), justify="left" if index == 0 or header == "unit" else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return Padding(table, (0, 0, 0, 2), expand=False)
+
+
+@contextmanager
+def progress_bar(*, wanted: bool = True) -> Iterator[Progress]:
+    """A bar on standard error that vanishes when the work is done, and only where a person is watching."""
+    console = Console(stderr=True, force_jupyter=False)
+    if not (wanted and console.is_terminal):
+        yield silent
+        return
+    from rich import progress
+
+    columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+    with progress.Progress(
+        *columns, progress.TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("reading", total=1)
+        yield lambda stage, share: bar.update(task, description=plain(stage).plain[-60:], completed=min(share, 0.999))

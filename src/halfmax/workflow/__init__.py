@@ -1,0 +1,1 @@
+"""Studies from input to result folder. The command line is a thin shell over this."""

@@ -1,0 +1,57 @@
+"""The functions that `import halfmax` offers."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from halfmax.data.reading import Source
+from halfmax.errors import InputError
+from halfmax.reporting.terminal import progress_bar
+from halfmax.workflow.folders import save_result
+from halfmax.workflow.running import Fits, Groups, open_job, run, run_groups
+from halfmax.workflow.writing import write_file
+
+
+def fit(
+    data: Source,
+    models: str | Sequence[str | Mapping[str, Any]] | None = None,
+    *,
+    priors: Mapping[str, str | float] | Sequence[str] | None = None,
+    errors: str | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Fits | Groups:
+    """Fit models to a path, a DataFrame, `read(...)`, a study file or a result folder.
+
+    `models` are names such as "hill", or formulas; without them the columns choose. `priors` maps a parameter to a
+    distribution, a 95% range or a value. The other options are those of a study file: `skip`, `until`, `where`,
+    `by`, `p0`, `offset`, `enzyme`, `enzyme_error`, `molar_mass`, `sites`, `volume`, `sampler`, `draws`, `seed`.
+
+    Gives the fits by model name, or with `by` those of each group. Bad input raises `InputError`.
+    """
+    job = open_job(data, {"models": models, "priors": priors, "errors": errors, **options})
+    with progress_bar(wanted=progress) as bar:
+        if job.study.by is None:
+            return run(job, bar)
+        groups = Groups(job.study, job.table)
+        list(run_groups(job, groups, bar))
+        return groups
+
+
+def save(fits: Fits | Groups, folder: str | PathLike[str]) -> Path:
+    """Write a result folder, which `load` opens again. It replaces only an earlier result's unchanged files."""
+    if not isinstance(fits, Fits | Groups):
+        raise InputError(f"save takes what halfmax.fit gave, not a {type(fits).__name__}.")
+    save_result(fits, Path(folder))
+    return Path(folder)
+
+
+def report(fits: Fits, path: str | PathLike[str] = "report.html") -> Path:
+    """Write the fits as one HTML page. It replaces no file but an earlier report."""
+    from halfmax.reporting.html import report_page
+
+    if not isinstance(fits, Fits):
+        raise InputError("report takes the fits of one table or one group. For all groups, use halfmax.save.")
+    write_file(Path(path), report_page(fits), lambda start: b'<meta name="generator" content="halfmax' in start)
+    return Path(path)

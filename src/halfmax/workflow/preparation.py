@@ -1,0 +1,105 @@
+"""From a study and its table to problems that are ready to sample. Whatever is wrong with the input shows here."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from halfmax.data.dataset import CONCENTRATIONS, Dataset
+from halfmax.data.enzyme import Enzyme, Turnover
+from halfmax.data.selection import rows_where, within_times
+from halfmax.data.tracks import Tracks
+from halfmax.engine.exact import without_exact_readings
+from halfmax.engine.problem import Problem
+from halfmax.errors import InputError, listing, quote, suggestion
+from halfmax.models.building import Choices, build_model, given_prior
+from halfmax.models.laws import find_law
+from halfmax.models.model import Model
+from halfmax.models.noise import default_errors
+from halfmax.models.scales import rate_unit
+from halfmax.workflow.study import ModelChoice, Study
+
+_USUAL_MODELS = ("michaelis-menten", "hill")
+
+
+def selected_rows(study: Study, table: Dataset) -> Dataset:
+    for condition in study.where:
+        table = rows_where(table, condition)
+    return table
+
+
+def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ()) -> tuple[list[Problem], Study]:
+    """The problems, and the study with every default filled in.
+
+    A prior that no model has a use for is an error, unless it is one of `optional_priors`.
+    """
+    data = study.enzyme_details.added_to(within_times(selected_rows(study, table), study.skip, study.until))
+    if not data.fitted.any():
+        raise InputError(f"{data.source} has no readings. Fill in its {data.response!r} column.")
+    study = _with_defaults(study, data)
+    tracks = Tracks.of(data)
+    common = Choices(
+        study.errors or "", study.p0 or "fitted", study.offset or "fitted", turnover=_turnover(study, data)
+    )
+    models = []
+    for choice in study.models:
+        law = find_law(choice.law)
+        choices = replace(common, priors={**study.priors, **choice.priors}, default_priors=choice.default_priors)
+        models.append(replace(build_model(law, tracks, choices), name=choice.name or law.name))
+        _used_priors(choice.priors, models[-1:], ())
+        if [model.name for model in models].count(models[-1].name) > 1:
+            raise InputError(f"The model {quote(models[-1].name)} is given twice. Remove one, or name them apart.")
+    priors = _used_priors(study.priors, models, optional_priors)
+    data = without_exact_readings(data, models)
+    if not data.observed.any():
+        raise InputError(f"{data.source} has no measured readings, only limits or exact zeros. Add some.")
+    resolved = [_with_default_priors(choice, model, study) for choice, model in zip(study.models, models, strict=True)]
+    return [Problem(model, data) for model in models], study.model_copy(update={"models": resolved, "priors": priors})
+
+
+def _with_defaults(study: Study, data: Dataset) -> Study:
+    filled: dict[str, object] = {"errors": study.errors or default_errors(data)}
+    if data.has_curves:
+        filled |= {"p0": study.p0 or "fitted", "offset": study.offset or "fitted"}
+    elif study.p0 or study.offset:
+        raise InputError(f"--p0 and --offset apply to progress curves, but {data.source} holds rates. Leave them out.")
+    if not study.models:
+        for name in set(CONCENTRATIONS) - {"substrate", "enzyme"}:
+            if name in data.columns and data.varies(name):
+                raise InputError(
+                    f"The {name} varies in {data.source}, and no built-in model uses it. Give a formula that does "
+                    f"with -m, or fit each value apart with --by {name}."
+                )
+        filled["models"] = [ModelChoice(law=law) for law in _USUAL_MODELS]
+    return study.model_copy(update=filled)
+
+
+def _turnover(study: Study, data: Dataset) -> Turnover | None:
+    if "enzyme" not in data.columns:
+        return None
+    try:
+        return study.enzyme_details.turnover(data, rate_unit(data))
+    except InputError:
+        # A column alone doesn't ask for kcat: rates in signal units still follow it.
+        if study.enzyme_details == Enzyme():
+            return None
+        raise
+
+
+def _used_priors(
+    priors: dict[str, str | float], models: list[Model], optional: Collection[str]
+) -> dict[str, str | float]:
+    known = list(dict.fromkeys(name for model in models for name in model.settable))
+    used = {name: spec for name, spec in priors.items() if name.lower() in map(str.lower, known)}
+    for name in set(priors) - set(used) - set(optional):
+        raise InputError(
+            f"There is a prior on {quote(name)}, but no model fits such a parameter.{suggestion(name, known)} "
+            f"Priors can be set on {listing(known)}."
+        )
+    return used
+
+
+def _with_default_priors(choice: ModelChoice, model: Model, study: Study) -> ModelChoice:
+    given = {**study.priors, **choice.priors}
+    defaults = {
+        each.name: each.prior.text() for each in model.parameters if given_prior(each.name, given, model) is None
+    }
+    return choice.model_copy(update={"default_priors": defaults})

@@ -1,0 +1,123 @@
+"""Running a study: on a whole table, or on each of its groups."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from halfmax.analysis.determination import with_determination
+from halfmax.analysis.findings import Finding, findings_for
+from halfmax.analysis.result import Result
+from halfmax.data.dataset import Dataset
+from halfmax.data.reading import Source, read
+from halfmax.data.selection import split_by
+from halfmax.errors import InputError
+from halfmax.inference.fit import Fit, fit_problem
+from halfmax.inference.sample import Progress, silent
+from halfmax.workflow.preparation import prepare, selected_rows
+from halfmax.workflow.study import Study, load_study, parse_study
+
+STUDY_FILE = "study.toml"
+
+
+class Fits(Result):
+    """The fits of a study by model name, with its `findings`. Print it for a table, or use `to_dict()`."""
+
+    def __init__(self, study: Study, table: Dataset, fits: Sequence[Fit], findings: Sequence[Finding]) -> None:
+        super().__init__(study.title or table.source, fits, findings)
+        self.study, self.table = study, table
+
+    def __repr__(self) -> str:
+        from halfmax.reporting.terminal import as_text
+
+        return as_text(self)
+
+
+class Groups(dict[str, Fits]):
+    """The `Fits` of each group. `errors` holds the reason for each group that could not be fitted."""
+
+    def __init__(self, study: Study, table: Dataset) -> None:
+        super().__init__()
+        self.study, self.table = study, table
+        self.errors: dict[str, str] = {}
+
+    def __repr__(self) -> str:
+        return "\n\n".join([*map(repr, self.values()), *(f"Not fitted: {error}" for error in self.errors.values())])
+
+    @property
+    def title(self) -> str:
+        return f"{self.study.title or self.table.source}, by {self.study.by}"
+
+    @property
+    def passed(self) -> bool:
+        return all(fits.passed for fits in self.values())
+
+
+@dataclass(frozen=True)
+class Job:
+    """A study with its table as read. `inputs` are the files that it came from, which are never written."""
+
+    study: Study
+    table: Dataset
+    inputs: tuple[Path, ...] = ()
+    optional_priors: frozenset[str] = frozenset()
+
+
+def open_job(source: Source, options: Mapping[str, Any]) -> Job:
+    """`source` is data, a study file or a result folder. `options` override what a study says."""
+    given = parse_study(options)
+    if not isinstance(source, str | PathLike):
+        return Job(given, read(source))
+    path = Path(source)
+    if path.is_dir():
+        if not (path / STUDY_FILE).exists():
+            raise InputError(f"The folder {path} holds no {STUDY_FILE}. Give a data file, a study or a result folder.")
+        path /= STUDY_FILE
+    if path.suffix.lower() != ".toml":
+        return Job(given, read(path), (path,))
+    study = load_study(path)
+    if study.data is None:
+        raise InputError(f'{path.name} names no data. Add a line like data = "rates.csv" at its top.')
+    # With other models, some of the study's priors may have nothing left to apply to.
+    reshaped = given.model_fields_set & {"models", "errors", "p0", "offset"}
+    optional = frozenset(set(study.priors) - set(given.priors) if reshaped else ())
+    data = path.parent / study.data
+    return Job(study.overridden_by(given), read(data), (path, data), optional)
+
+
+def run(job: Job, progress: Progress = silent) -> Fits:
+    problems, study = prepare(job.study, job.table, job.optional_priors)
+    fits = []
+    for problem in problems:
+        named = _named(progress, problem.model.name)
+        fits.append(with_determination(fit_problem(problem, study.settings, named), named))
+    return Fits(study, job.table, fits, findings_for(fits))
+
+
+def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterator[str]:
+    """Fill `groups`, and give each group's name once it is done. One that can't be fitted doesn't stop the rest."""
+    tables = split_by(selected_rows(job.study, job.table), job.study.by or "")
+    waiting: list[str] = []
+    for index, (name, table) in enumerate(tables.items()):
+        title = f"{job.study.title or job.table.source}, {job.study.by} {name}"
+        study = job.study.model_copy(update={"by": None, "where": [], "title": title})
+
+        def of_all(stage: str, _share: float, done: int = index) -> None:
+            progress(f"group {done + 1} of {len(tables)}, {stage}", done / len(tables))
+
+        try:
+            groups[name] = run(Job(study, table, optional_priors=job.optional_priors), of_all)
+        except InputError as error:
+            groups.errors[name] = str(error)
+        waiting.append(name)
+        if groups:
+            yield from waiting
+            waiting.clear()
+    # When nothing can be fitted the fault is in the options, and once is enough to say so.
+    if not groups:
+        raise InputError(next(iter(groups.errors.values())))
+
+
+def _named(progress: Progress, name: str) -> Progress:
+    return lambda stage, share: progress(f"{name}: {stage}", share)

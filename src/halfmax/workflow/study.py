@@ -1,0 +1,147 @@
+"""A study: every choice about a fit, as `study.toml`, the command line and Python all give it."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from halfmax.analysis.result import FORMAT
+from halfmax.data.enzyme import Enzyme
+from halfmax.data.tables import read_text
+from halfmax.errors import InputError, quote, suggestion
+from halfmax.inference.sampling import DEFAULT_DRAWS, DEFAULT_SEED, Sampler, Settings
+from halfmax.models.curves import Offset, StartingProduct
+from halfmax.models.priors import split_prior
+
+MAX_MODELS = 50
+MAX_DRAWS = 100_000
+_MAX_BYTES = 1_000_000
+# A study file may name an option as its flag does.
+_SYNONYMS = {"model": "models", "prior": "priors"}
+
+
+class _Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    priors: dict[str, str | float] = {}
+
+    @field_validator("priors", mode="before")
+    @classmethod
+    def _priors_by_name(cls, given: Any) -> Any:
+        listed = [given] if isinstance(given, str) else given
+        if not isinstance(listed, list | tuple):
+            return given
+        pairs = [split_prior(str(text)) for text in listed]
+        for name in {name for name, spec in pairs if dict(pairs)[name] != spec}:
+            raise InputError(f"There are two priors on {name}. Keep one.")
+        return dict(pairs)
+
+
+class ModelChoice(_Options):
+    """A law's name or a formula. `default_priors` are the defaults as they were resolved when the study ran."""
+
+    law: str
+    name: str | None = Field(None, min_length=1)
+    default_priors: dict[str, str] = {}
+
+
+class Study(_Options):
+    """docs/study-files.md describes each option."""
+
+    format: int = Field(FORMAT, ge=1)
+    title: str | None = None
+    data: str | None = None
+    models: list[ModelChoice] = Field([], max_length=MAX_MODELS)
+    errors: Literal["constant", "combined"] | None = None
+    where: list[str] = []
+    by: str | None = None
+    skip: str | float | None = None
+    until: str | float | None = None
+    p0: StartingProduct | None = None
+    offset: Offset | None = None
+    enzyme: str | float | None = None
+    enzyme_error: str | float | None = None
+    molar_mass: str | float | None = None
+    sites: float | None = Field(None, gt=0)
+    volume: str | float | None = None
+    sampler: Sampler = "auto"
+    draws: int = Field(DEFAULT_DRAWS, ge=4, le=MAX_DRAWS)
+    seed: int = Field(DEFAULT_SEED, ge=0, lt=2**63)
+
+    @field_validator("models", "where", mode="before")
+    @classmethod
+    def _listed(cls, given: Any, info: Any) -> Any:
+        items = [given] if isinstance(given, str | dict) else given
+        if info.field_name == "models" and isinstance(items, list | tuple):
+            return [{"law": item} if isinstance(item, str) else item for item in items]
+        return items
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.sampler, self.draws, self.seed)
+
+    @property
+    def enzyme_details(self) -> Enzyme:
+        return Enzyme(self.enzyme, self.enzyme_error, self.molar_mass, self.sites, self.volume)
+
+    def overridden_by(self, other: "Study") -> "Study":
+        """This study with the options that `other` sets. Priors and conditions on rows add to those here."""
+        changes = {name: getattr(other, name) for name in other.model_fields_set}
+        # Stored defaults belong to the rows and choices that they were resolved for.
+        stale = bool(set(changes) - {"priors", "sampler", "draws", "seed", "title"})
+
+        def kept(priors: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: spec for name, spec in priors.items() if name not in other.priors}
+
+        models = [
+            model.model_copy(
+                update={"priors": kept(model.priors), "default_priors": {} if stale else model.default_priors}
+            )
+            for model in self.models
+        ]
+        merged = {"priors": {**kept(self.priors), **other.priors}, "where": self.where + other.where}
+        return self.model_copy(update={"models": models, **changes, **merged})
+
+    def to_toml(self) -> str:
+        fields = self.model_dump(exclude_none=True)
+        fields["models"] = [_without_empty(model) for model in fields["models"]]
+        return tomli_w.dumps(_without_empty(fields))
+
+
+def _without_empty(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value not in ({}, [])}
+
+
+def parse_study(options: Mapping[str, Any], source: str | None = None) -> Study:
+    """Check options from a file named `source`, or else from flags or keywords."""
+    keys = {key: key.lower().replace("-", "_") for key in options}
+    given = {_SYNONYMS.get(keys[key], keys[key]): value for key, value in options.items() if value is not None}
+    if isinstance(given.get("format"), int) and given["format"] > FORMAT:
+        raise InputError(f"{source} has format {given['format']}, from a later halfmax. Upgrade to read it.")
+    try:
+        return Study.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    path = [part for part in fault["loc"] if isinstance(part, str) and part not in ("str", "float")]
+    place = f"{source}: {'.'.join(path)}" if source else "--" + path[0].replace("_", "-")
+    if fault["type"] == "extra_forbidden":
+        known = ModelChoice.model_fields if len(path) > 1 else Study.model_fields
+        raise InputError(f"{place} is not an option.{suggestion(path[-1], known)} The options are: {', '.join(known)}.")
+    if fault["type"] == "value_error":
+        raise InputError(str(fault["ctx"]["error"]))
+    if fault["type"] == "missing":
+        raise InputError(f'{place} is missing. Add it, as in law = "hill".')
+    raise InputError(f"{place} is {quote(fault['input'])}. {fault['msg'].replace('Input', 'It')}.")
+
+
+def load_study(path: Path) -> Study:
+    text = read_text(path, _MAX_BYTES)
+    try:
+        return parse_study(tomllib.loads(text), path.name)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f'{path.name} is not valid TOML: {error}. Text needs straight quotes, as in skip = "10min".'
+        ) from None

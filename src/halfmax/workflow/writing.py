@@ -1,0 +1,120 @@
+"""Writing a folder of files so that nothing that halfmax didn't write is ever replaced.
+
+A manifest holds a hash of each file written. A file is ours to replace only while it still has that hash.
+"""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from halfmax.errors import InputError
+
+MANIFEST = ".halfmax.json"
+_LOCK = ".halfmax.lock"
+_ELSEWHERE = "Choose another folder with --out."
+
+
+def unused_name(path: Path) -> Path:
+    """`path`, or with the lowest number that keeps every earlier result."""
+    numbered = (path.with_name(f"{path.name}-{number}") for number in range(2, 1_000_000))
+    return next(candidate for candidates in ([path], numbered) for candidate in candidates if not candidate.exists())
+
+
+def check_writable(folder: Path, names: Collection[str], inputs: Collection[Path] = ()) -> None:
+    """Refuse now, and not after a long fit, what `write_folder` would refuse."""
+    with _reporting(folder):
+        existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise InputError(f"{existing} is not a folder that can be written to. {_ELSEWHERE}")
+        ours = _read_manifest(folder)[0]
+        for name in names:
+            path = folder / name
+            if path.exists() and any(path.samefile(source) for source in inputs):
+                raise InputError(f"{path} is an input of this run, and would be overwritten. {_ELSEWHERE}")
+            if os.path.lexists(path) and _hash(path) not in ours.get(name, ()):
+                raise InputError(f"{path} exists, and halfmax didn't write it or it has been changed. {_ELSEWHERE}")
+
+
+def write_folder(folder: Path, fill: Callable[[Path], None], inputs: Collection[Path] = ()) -> None:
+    """Let `fill` write into a scratch folder, then move its files in, and remove those of an earlier result."""
+    with _reporting(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".halfmax-") as scratch_name:
+            scratch = Path(scratch_name)
+            fill(scratch)
+            new = {path.relative_to(scratch).as_posix(): _hash(path) for path in scratch.rglob("*") if path.is_file()}
+            with FileLock(folder / _LOCK):
+                check_writable(folder, new, inputs)
+                old = _read_manifest(folder)[0]
+                # If we are killed midway, both sets of files are known as ours, and the folder as unfinished.
+                both = {name: [*old.get(name, []), *([new[name]] if name in new else [])] for name in {**old, **new}}
+                _write_manifest(folder, scratch, both, finished=False)
+                for name in new:
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    os.replace(scratch / name, folder / name)
+                _remove(folder, {name: hashes for name, hashes in old.items() if name not in new}, inputs)
+                _write_manifest(folder, scratch, {name: [digest] for name, digest in new.items()}, finished=True)
+
+
+def write_file(path: Path, text: str, is_ours: Callable[[bytes], bool]) -> None:
+    """Write one file whole or not at all. An existing one is replaced only if its start `is_ours`."""
+    with _reporting(path):
+        if path.exists():
+            with path.open("rb") as file:
+                if not is_ours(file.read(1000)):
+                    raise InputError(f"{path} exists, and halfmax didn't write it. Choose another name.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".halfmax-") as scratch:
+            (Path(scratch) / path.name).write_text(text, encoding="utf-8")
+            os.replace(Path(scratch) / path.name, path)
+
+
+def is_finished(folder: Path) -> bool:
+    return _read_manifest(folder)[1]
+
+
+def _remove(folder: Path, files: dict[str, list[str]], inputs: Collection[Path]) -> None:
+    for name, hashes in files.items():
+        path = folder / name
+        inside = path.resolve().is_relative_to(folder.resolve())
+        if inside and _hash(path) in hashes and not any(path.samefile(source) for source in inputs):
+            path.unlink()
+            for parent in Path(name).parents[:-1]:
+                with suppress(OSError):
+                    (folder / parent).rmdir()
+
+
+def _hash(path: Path) -> str:
+    if not path.is_file() or path.is_symlink():
+        return "not a file"
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_manifest(folder: Path) -> tuple[dict[str, list[str]], bool]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        return dict(manifest["files"]), bool(manifest["finished"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}, True
+
+
+def _write_manifest(folder: Path, scratch: Path, files: dict[str, list[str]], *, finished: bool) -> None:
+    (scratch / MANIFEST).write_text(json.dumps({"finished": finished, "files": files}, indent=1))
+    os.replace(scratch / MANIFEST, folder / MANIFEST)
+
+
+@contextmanager
+def _reporting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Can't write {path}: {error.strerror or error}. Free some space, or choose another place."
+        ) from None
