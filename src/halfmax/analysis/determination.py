@@ -22,7 +22,7 @@ def with_determination(fit: Fit, progress: Progress) -> Fit:
         each.name: each.prior.widened(_WIDER)
         for each in fit.model.parameters
         if each.role != "well"
-        and each.name not in optional
+        and each.name not in (*optional, "enzyme_factor")
         and not each.prior.columns
         and each.prior.resolve().lower >= 0
     }

@@ -11,7 +11,7 @@ from halfmax.errors import listing, plural
 from halfmax.inference.diagnostics import MIN_ESS
 from halfmax.inference.fit import Fit
 from halfmax.inference.sample import CHAINS
-from halfmax.models.building import follows_enzyme
+from halfmax.models.enzyme import MOST_ENZYME
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _independent_readings(fit: Fit) -> Iterator[Finding]:
 
 def _enzyme_varies(fits: Sequence[Fit]) -> Iterator[Finding]:
     data = fits[0].data
-    if any(follows_enzyme(fit.model, data) for fit in fits):
+    if any(MOST_ENZYME in fit.model.constants for fit in fits):
         most = f"{data.numbers('enzyme')[data.fitted].max():g} {unit_text(data.unit('enzyme')) or ''}".strip()
         yield Finding("enzyme-varies", f"Rates are taken as proportional to the enzyme; vmax is for the most, {most}.")
 

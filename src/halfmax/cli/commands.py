@@ -128,9 +128,14 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(prog_name="halfmax")
+        run_command(sys.argv[1:])
+    finally:
+        gc.freeze()
+
+
+def run_command(arguments: list[str]) -> None:
+    try:
+        app(arguments, prog_name="halfmax")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
-    finally:
-        gc.freeze()

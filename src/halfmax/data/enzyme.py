@@ -59,7 +59,7 @@ class Enzyme:
                 if factor is not None:
                     factor *= self._grams_per_mole(unit) if by_mass else 1
                     factor *= self._litres(unit, rate_unit) ** by_volume if by_volume else 1
-                    return Turnover(factor / amount / (self.sites or 1), per_time, self._spread(amount, unit))
+                    return Turnover(factor / amount / (self.sites or 1), per_time, self.spread(dataset))
         raise InputError(
             f"kcat can't be had from rates in {rate_unit} and enzyme in {unit}. Rates must be a molar amount or "
             "concentration per time, and the enzyme molar (2nM) or by mass (0.5ug/mL)."
@@ -85,13 +85,15 @@ class Enzyme:
             raise InputError(f"{volume.origin} needs a unit. Write it like 100uL.")
         return volume.in_unit(_LITRE, "a volume")
 
-    def _spread(self, amount: float, unit: Unit) -> float:
+    def spread(self, dataset: Dataset) -> float:
+        """The sd of the logarithm of the amount."""
         if self.error is None:
             return 0.0
+        amount, unit = float(dataset.numbers("enzyme")[dataset.fitted].max()), dataset.unit("enzyme")
         error = Quantity.parse(self.error, "--enzyme-error", "10% or 0.2nM", concentration=True)
         if error.unit is None or error.value < 0:
             raise InputError(f"{error.origin} must be a percentage or have a unit, and not be negative: 10% or 0.2nM.")
-        relative = error.value / 100 if error.unit == _PERCENT else error.in_unit(unit, "the enzyme") / amount
+        relative = error.value / 100 if error.unit == _PERCENT else error.in_unit(unit, "the enzyme") / (amount or 1)
         return float(np.sqrt(np.log1p(relative**2)))
 
 

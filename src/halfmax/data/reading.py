@@ -97,7 +97,7 @@ def _numbers(
                 f"{table.place(row)}: {quote(cell)} in column {quote(header)} could mean {cell.replace(',', '.')} or "
                 f"{cell.replace(',', '').replace('.', '')}. Write numbers with a decimal point and no thousands mark."
             ) from None
-        if text is None or not (float(text) == 0 or 1 / _LARGEST_NUMBER**6 < abs(float(text)) < _LARGEST_NUMBER):
+        if text is None or abs(float(text)) > _LARGEST_NUMBER:
             remedy = "leave the cell empty if there is no reading" if is_reading else "remove the row"
             fault = "not a number" if text is None else "out of range"
             raise InputError(

@@ -7,16 +7,31 @@ from numba import int64
 
 from halfmax.arrays import Floats, Integers
 from halfmax.engine.layout import Layout
-from halfmax.engine.likelihoods import BY_WELL, GRADIENT, VALUE
-from halfmax.engine.native import FLOATS, after, allocate, call, floats, helper, integers, kernel, record_type, release
+from halfmax.engine.likelihoods import BY_WELL, GRADIENT
+from halfmax.engine.native import (
+    FLOATS,
+    Pointer,
+    Struct,
+    after,
+    allocate,
+    call,
+    floats,
+    helper,
+    integers,
+    kernel,
+    record_type,
+    release,
+)
+from halfmax.engine.predictor import gather_inputs
+from halfmax.engine.solvers import course_at
 from halfmax.models.distributions import Shape
 
-POSTERIOR = record_type("log_likelihood likelihood course size wells priors anchors")
+POSTERIOR = record_type("log_likelihood likelihood course size wells priors anchors amplitude factor_task")
 
 # Beside VALUE and GRADIENT, which take a point, and BY_WELL, which takes values:
 TO_VALUES, LOG_PRIOR = 3, 4
 # A row of the table of priors.
-_SHAPE, _LOCATION, _SCALE, _A, _B, _LOWER, _UPPER, _CONSTANT, _SIZE = range(9)
+_SHAPE, _LOCATION, _SCALE, _A, _B, _LOWER, _UPPER, _CONSTANT, _SIZE, _ROW = range(10)
 _NORMAL, _LOG_NORMAL, _FLAT, _GAMMA, _INVERSE_GAMMA, _BETA, _STUDENT, _LAPLACE, _WEIBULL, _POINT = map(float, Shape)
 
 
@@ -45,7 +60,7 @@ def to_points(table: Floats, anchors: Integers, values: Floats) -> Floats:
 
 
 @helper
-def _transform(prior, point):
+def _transform(prior: Pointer, point: float) -> tuple[float, float, float, float]:
     """A value, its slope by the point, the log of that slope, and the log's own slope."""
     lower, upper = prior[_LOWER], prior[_UPPER]
     if lower == upper:
@@ -63,7 +78,7 @@ def _transform(prior, point):
 
 
 @helper
-def _log_prior(prior, value):
+def _log_prior(prior: Pointer, value: float) -> tuple[float, float]:
     """The normalised log density and its slope."""
     shape, a, b = prior[_SHAPE], prior[_A], prior[_B]
     if not prior[_LOWER] <= value <= prior[_UPPER]:
@@ -90,33 +105,47 @@ def _log_prior(prior, value):
 
 
 @kernel(POSTERIOR, int64, FLOATS, FLOATS)
-def posterior(record, task, given, out):
+def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
     size, priors, anchors = record.size, floats(record.priors), integers(record.anchors)
+    course, amplitude = course_at(record.course), record.amplitude if task != LOG_PRIOR else -1
     if task == BY_WELL:
         for well in range(record.wells):
             out[well] = 0.0
-        return call(record.log_likelihood, (record.likelihood, record.course, task, given, out))
-    work = allocate(3 * size, 8)
+        return call(record.log_likelihood, (record.likelihood, course, task, given, out))
+    work = allocate(3 * size + 1 + course.parameters + course.work, 8)
     values, stretches, by_value = out if task == TO_VALUES else work, after(work, size), after(work, 2 * size)
+    factor, inputs = after(work, 3 * size), after(work, 3 * size + 1 + course.parameters)
     total = 0.0
     for position in range(size):
-        prior = after(priors, position * (_SIZE + 1))
         values[position] = given[position]
         if task != LOG_PRIOR:
+            prior = after(priors, position * _ROW)
             values[position], stretches[position], log_stretch, slope = _transform(prior, given[position])
             total += log_stretch
             if anchors[position] >= 0:
                 values[position] -= values[anchors[position]]
             if task == GRADIENT:
                 out[position] = slope
-        density, by_value[position] = _log_prior(prior, values[position])
+    if amplitude >= 0:
+        gather_inputs(course, 0, values, inputs)
+        call(course.equations, (record.factor_task, int64(task == GRADIENT), 0.0, work, inputs, factor))
+        values[amplitude] /= factor[0]
+        stretches[amplitude] = values[amplitude]
+        total -= math.log(factor[0])
+    for position in range(size):
+        density, by_value[position] = _log_prior(after(priors, position * _ROW), values[position])
         total += density
-    if (task == VALUE or task == GRADIENT) and total > -math.inf:
-        total += call(record.log_likelihood, (record.likelihood, record.course, task, values, by_value))
-    for position in range(size - 1 if task == GRADIENT else -1, -1, -1):
-        if anchors[position] >= 0:
-            by_value[anchors[position]] -= by_value[position]
-        out[position] += by_value[position] * stretches[position]
-        total = total if abs(out[position]) < math.inf else -math.inf
+    if task <= GRADIENT and total > -math.inf:
+        total += call(record.log_likelihood, (record.likelihood, course, task, values, by_value))
+
+    if task == GRADIENT:
+        for slot in range(course.parameters if amplitude >= 0 else 0):
+            pull = (by_value[amplitude] * values[amplitude] + 1) * factor[1 + slot] / factor[0]
+            by_value[integers(course.slot_values)[slot]] -= pull
+        for position in range(size - 1, -1, -1):
+            if anchors[position] >= 0:
+                by_value[anchors[position]] -= by_value[position]
+            out[position] += by_value[position] * stretches[position]
+            total = total if abs(out[position]) < math.inf else -math.inf
     release(work)
     return total if total < math.inf else -math.inf

@@ -14,7 +14,7 @@ from halfmax.engine.native import FLOATS, Kernel, cache_folder
 from halfmax.models.expressions import Expression, Name, names_in, substitute
 from halfmax.models.model import Model
 
-# What the compiled function is asked for. Signal `i` is task OBSERVE + i.
+# What the compiled function is asked for. Signal `i` is task OBSERVE + i, and an amplitude's factor follows them.
 INITIAL, CHANGE, OBSERVE = 0, 1, 2
 _SIGNATURE = float64(int64, int64, float64, FLOATS, FLOATS, FLOATS)
 
@@ -50,17 +50,18 @@ class Equations:
 def compile_equations(model: Model, *, has_clock: bool) -> Equations:
     """Without a clock, as for rates, `time` is a column like any other."""
     initial, change = [state.initial for state in model.states], [state.change for state in model.states]
+    observed = [*model.signals.values(), *([model.amplitude.factor] if model.amplitude else [])]
     fitted = {parameter.name for parameter in model.parameters}
     renamed = {state.name: Name(f"y{index}") for index, state in enumerate(model.states)}
     if has_clock:
         renamed["time"] = Name("t")
-    used = [name for name in names_in(*initial, *change, *model.signals.values()) if name not in renamed]
+    used = [name for name in names_in(*initial, *change, *observed) if name not in renamed]
     parameters = [name for name in used if name in fitted]
     conditions = [name for name in used if name not in fitted]
     renamed |= {name: Name(f"v{index}") for index, name in enumerate(parameters + conditions)}
     dynamic = len(fitted.intersection(names_in(*initial, *change)))
     initial, change, signals = (
-        [substitute(formula, renamed) for formula in group] for group in (initial, change, model.signals.values())
+        [substitute(formula, renamed) for formula in group] for group in (initial, change, observed)
     )
     system = System(tuple(initial), tuple(change), tuple(signals), dynamic, len(parameters))
     return Equations(_kernel(system), parameters, conditions, dynamic)
@@ -77,7 +78,8 @@ def _kernel(system: System) -> Kernel:
             file.write(generate_source(system))
         os.replace(file.name, path)
     specification = importlib.util.spec_from_file_location(name, path)
-    assert specification is not None and specification.loader is not None
+    assert specification is not None
+    assert specification.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(module)
     return Kernel(module.equations, _SIGNATURE)

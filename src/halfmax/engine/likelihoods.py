@@ -9,7 +9,20 @@ import math
 from numba import int64
 
 from halfmax.data.dataset import Status
-from halfmax.engine.native import FLOATS, after, allocate, call, floats, helper, integers, kernel, record_type, release
+from halfmax.engine.native import (
+    FLOATS,
+    Pointer,
+    Struct,
+    after,
+    allocate,
+    call,
+    floats,
+    helper,
+    integers,
+    kernel,
+    record_type,
+    release,
+)
 from halfmax.engine.predictor import solve_track
 from halfmax.engine.solvers import COURSE
 
@@ -25,7 +38,7 @@ _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 @helper
-def _normal_tail(z):
+def _normal_tail(z: float) -> tuple[float, float]:
     """The log probability below z, and its slope."""
     if z < -30:
         return -0.5 * z * z - math.log(-z - 1 / z) - _LOG_ROOT_TWO_PI, -z - 1 / z
@@ -34,7 +47,7 @@ def _normal_tail(z):
 
 
 @helper
-def _student_tail(z):
+def _student_tail(z: float) -> tuple[float, float]:
     """The same for four degrees of freedom, written so that nothing cancels far out."""
     root = math.sqrt(4 + z * z)
     gap = 4 / (root * (root - z)) if z < 0 else 1 + z / root
@@ -43,7 +56,16 @@ def _student_tail(z):
 
 
 @scorer
-def constant(likelihood, first, count, expected, width, terms, pulls, term_slopes):
+def constant(
+    likelihood: Struct,
+    first: int,
+    count: int,
+    expected: Pointer,
+    width: int,
+    terms: Pointer,
+    pulls: Pointer,
+    term_slopes: Pointer,
+) -> float:
     readings, status = after(floats(likelihood.readings), first), after(integers(likelihood.status), first)
     precision = 1 / math.sqrt(terms[0] ** 2 + likelihood.floor**2)
     total, by_log_scale, observed = 0.0, 0.0, 0
@@ -64,7 +86,16 @@ def constant(likelihood, first, count, expected, width, terms, pulls, term_slope
 
 
 @scorer
-def combined(likelihood, first, count, expected, width, terms, pulls, term_slopes):
+def combined(
+    likelihood: Struct,
+    first: int,
+    count: int,
+    expected: Pointer,
+    width: int,
+    terms: Pointer,
+    pulls: Pointer,
+    term_slopes: Pointer,
+) -> float:
     readings, status = after(floats(likelihood.readings), first), after(integers(likelihood.status), first)
     total, term_slopes[0], term_slopes[1] = 0.0, 0.0, 0.0
     for index in range(count):
@@ -94,7 +125,7 @@ SCORERS = {"constant": constant, "combined": combined}
 
 
 @kernel(LIKELIHOOD, COURSE, int64, FLOATS, FLOATS)
-def log_likelihood(likelihood, course, task, values, out):
+def log_likelihood(likelihood: Struct, course: Struct, task: int, values: Pointer, out: Pointer) -> float:
     """The sum over tracks. With GRADIENT or BY_WELL, that is added to `out`. Any failure gives minus infinity."""
     width, count = 1 + course.parameters if task == GRADIENT else 1, likelihood.terms
     work = allocate(course.work + 2 * count + course.longest * (width + 1), 8)

@@ -28,6 +28,10 @@ from numba.extending import intrinsic, register_jitable
 
 from halfmax.errors import InputError
 
+# In annotations: a C array of floats, and a record.
+type Pointer = Any
+type Struct = Any
+
 FLOATS = types.CPointer(types.float64)
 _INTEGERS = types.CPointer(types.int64)
 _COMPILING = threading.RLock()
@@ -120,6 +124,17 @@ def record_type(integer_fields: str, float_fields: str = "") -> Any:
     """A numba record whose integer fields hold sizes, or the addresses of arrays, kernels and other records."""
     fields = [(name, "i8") for name in integer_fields.split()] + [(name, "f8") for name in float_fields.split()]
     return numba.from_dtype(np.dtype(fields, align=True))
+
+
+def record_reader(layout: Any) -> Any:
+    """A function for kernels, from an address to the record of this type that lies there."""
+
+    def read(_context: Any, address: Any) -> Any:
+        return layout(address), lambda context, builder, _, args: builder.inttoptr(
+            args[0], context.get_value_type(layout)
+        )
+
+    return intrinsic(read)
 
 
 class Record:

@@ -10,7 +10,20 @@ from halfmax.data.dataset import Dataset
 from halfmax.data.tracks import Tracks
 from halfmax.engine.equations import compile_equations
 from halfmax.engine.layout import Layout
-from halfmax.engine.native import FLOATS, Record, after, allocate, call, floats, helper, integers, kernel, release
+from halfmax.engine.native import (
+    FLOATS,
+    Pointer,
+    Record,
+    Struct,
+    after,
+    allocate,
+    call,
+    floats,
+    helper,
+    integers,
+    kernel,
+    release,
+)
 from halfmax.engine.solvers import COURSE, SOLVERS, algebraic, work_size
 from halfmax.engine.sweeps import sweep
 from halfmax.errors import InputError, listing, quote
@@ -21,20 +34,26 @@ _TOLERANCE = 1e-9
 
 
 @helper
-def solve_track(course, track, values, out, width, tolerance, work):
-    """Gather a track's inputs at the head of `work`, and solve it."""
+def gather_inputs(course: Struct, track: int, values: Pointer, work: Pointer) -> None:
     slots = after(integers(course.slot_values), track * course.parameters)
     conditions = after(floats(course.condition_values), track * course.conditions)
     for slot in range(course.parameters):
         work[slot] = values[slots[slot]]
     for index in range(course.conditions):
         work[course.parameters + index] = conditions[index]
+
+
+@helper
+def solve_track(
+    course: Struct, track: int, values: Pointer, out: Pointer, width: int, tolerance: float, work: Pointer
+) -> float:
+    gather_inputs(course, track, values, work)
     rest = after(work, course.parameters + course.conditions)
     return call(course.solver, (course, track, work, out, width, tolerance, rest))
 
 
 @kernel(COURSE, int64, FLOATS, FLOATS)
-def _predict(course, width, values, out):
+def _predict(course: Struct, width: int, values: Pointer, out: Pointer) -> float:
     work, bounds = allocate(course.work, 8), integers(course.bounds)
     for track in range(course.tracks):
         if not solve_track(course, track, values, after(out, bounds[track] * width), width, _TOLERANCE, work):

@@ -5,10 +5,12 @@ import numpy as np
 from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
 from halfmax.engine.density import LOG_PRIOR, POSTERIOR, TO_VALUES, posterior, prior_table, to_points
+from halfmax.engine.equations import OBSERVE
 from halfmax.engine.likelihoods import BY_WELL, GRADIENT, LIKELIHOOD, SCORERS, VALUE, log_likelihood
 from halfmax.engine.native import Record
 from halfmax.engine.predictor import Predictor
 from halfmax.engine.sweeps import sweep
+from halfmax.models.expressions import evaluate
 from halfmax.models.model import Model
 from halfmax.models.noise import add_noise, noise_scale
 
@@ -46,6 +48,8 @@ class Problem(Predictor):
             wells=len(tracks.wells),
             priors=self._priors,
             anchors=self._anchors,
+            amplitude=layout.blocks[model.amplitude.name].positions[0] if model.amplitude else -1,
+            factor_task=OBSERVE + len(model.signals),
         )
 
     def compile(self) -> None:
@@ -63,6 +67,11 @@ class Problem(Predictor):
         return self._sweep(TO_VALUES, points, self.size, solves=False)[1]
 
     def to_points(self, values: Floats) -> Floats:
+        if amplitude := self.model.amplitude:
+            known, values = {**self.model.constants, **self.layout.split(values)}, values.copy()
+            values[..., self.layout.blocks[amplitude.name].positions[0]] *= evaluate(
+                amplitude.factor, known.__getitem__
+            )
         return to_points(self._priors, self._anchors, values)
 
     def log_prior(self, values: Floats) -> Floats:

@@ -10,12 +10,25 @@ import numpy as np
 from numba import float64, int64
 
 from halfmax.engine.equations import CHANGE, INITIAL, OBSERVE
-from halfmax.engine.native import FLOATS, after, call, floats, helper, integers, kernel, record_type
+from halfmax.engine.native import (
+    FLOATS,
+    Pointer,
+    Struct,
+    after,
+    call,
+    floats,
+    helper,
+    integers,
+    kernel,
+    record_reader,
+    record_type,
+)
 
 COURSE = record_type(
     "equations solver states dynamic parameters conditions tracks longest work "
     "bounds signal start time slot_values condition_values"
 )
+course_at = record_reader(COURSE)
 solver = kernel(COURSE, int64, FLOATS, FLOATS, int64, float64, FLOATS)
 
 MAX_STEPS = 20_000
@@ -54,7 +67,9 @@ def work_size(states: int, dynamic: int) -> int:
 
 
 @solver
-def algebraic(course, track, inputs, out, width, tolerance, work):
+def algebraic(
+    course: Struct, track: int, inputs: Pointer, out: Pointer, width: int, tolerance: float, work: Pointer
+) -> float:
     bounds, time = integers(course.bounds), floats(course.time)
     task, first = OBSERVE + integers(course.signal)[track], bounds[track]
     for reading in range(first, bounds[track + 1]):
@@ -63,7 +78,7 @@ def algebraic(course, track, inputs, out, width, tolerance, work):
 
 
 @helper
-def _weighted(weights, first, count, slopes, size, item):
+def _weighted(weights: Pointer, first: int, count: int, slopes: Pointer, size: int, item: int) -> float:
     total = 0.0
     for stage in range(count):
         total += weights[first + stage] * slopes[stage * size + item]
@@ -71,7 +86,9 @@ def _weighted(weights, first, count, slopes, size, item):
 
 
 @solver
-def dormand_prince(course, track, inputs, out, width, tolerance, work):
+def dormand_prince(
+    course: Struct, track: int, inputs: Pointer, out: Pointer, width: int, tolerance: float, work: Pointer
+) -> float:
     """Adaptive Runge-Kutta. Only the states steer the step, so the values don't depend on asking for slopes."""
     equations, with_slopes, states = course.equations, width - 1, course.states
     size = states * (1 + course.dynamic) if with_slopes else states

@@ -11,7 +11,7 @@ from numba import int64
 from numpy.typing import ArrayLike
 
 from halfmax.arrays import Floats
-from halfmax.engine.native import FLOATS, Kernel, Record, after, as_python_function, call, kernel
+from halfmax.engine.native import FLOATS, Kernel, Pointer, Record, after, as_python_function, call, kernel
 
 # About a millisecond of work: below it, starting threads costs more than it saves.
 _READINGS_PER_THREAD = 100_000
@@ -22,7 +22,17 @@ def cores() -> int:
 
 
 @kernel(int64, int64, int64, int64, FLOATS, int64, FLOATS, FLOATS, int64)
-def _each_row(function, record, task, count, rows, row_width, results, details, detail_width):
+def _each_row(
+    function: int,
+    record: int,
+    task: int,
+    count: int,
+    rows: Pointer,
+    row_width: int,
+    results: Pointer,
+    details: Pointer,
+    detail_width: int,
+) -> float:
     for row in range(count):
         results[row] = call(function, (record, task, after(rows, row * row_width), after(details, row * detail_width)))
     return 0.0

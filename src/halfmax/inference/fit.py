@@ -108,17 +108,25 @@ class Fit:
         return Problem(self.model, self.problem.tracks.completed(design))
 
     def carried_to(self, conditions: Conditions | None, draws: int | None) -> tuple[Problem, Floats]:
-        """The draws, laid out for other rows. A curve that wasn't fitted gets its own parameters from their prior."""
+        """The draws, laid out for other rows.
+
+        A new curve that has readings takes its own parameters from their prior, so that averaging over draws
+        integrates them out. One that is only planned starts from no product and no offset.
+        """
         problem, count = self._problem_at(conditions), len(self.values)
         fitted = self.values[np.linspace(0, count - 1, min(draws or count, count)).astype(int)]
         if problem is self.problem:
             return problem, fitted
         values = problem.sample_prior(len(fitted), self.settings.random("new curves"))
         same_curve = self.problem.tracks.matching_wells(problem.tracks)
+        unread = np.bincount(problem.tracks.well_of_row, problem.dataset.fitted) == 0
         for name, block in problem.layout.blocks.items():
             known = self.problem.layout.blocks[name]
             if block.parameter.per == "curve":
                 levels = same_curve
+                if block.parameter.guess is not None:
+                    guess = problem.layout.by_level(block, block.parameter.guess)
+                    values[:, block.positions[unread]] = guess[unread]
             elif unknown := [level for level in block.levels if level not in known.levels]:
                 raise InputError(f"{name} was not fitted for {quote(unknown[0])}. Use one of {listing(known.levels)}.")
             else:

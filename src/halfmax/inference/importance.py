@@ -1,5 +1,7 @@
 """Importance sampling from a heavy-tailed fit to the posterior."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from halfmax.arrays import Floats
@@ -11,6 +13,7 @@ from halfmax.inference.sample import CHAINS, Progress, Sample, resample
 
 MAX_DIMENSIONS = 100
 _ROUNDS = 8
+_FINAL_TRIES = 3
 _MOST_COMPONENTS = 8
 # Shares of effective draws: at the first the proposal needs no more work, and under the second NUTS is cheaper.
 _GOOD, _HOPELESS = 0.5, 0.04
@@ -18,6 +21,9 @@ _GOOD, _HOPELESS = 0.5, 0.04
 _LEAST_EFFECTIVE = 2000
 # Aiming above the wanted size leaves fewer repeats among the equally weighted draws.
 _MARGIN = 1.6
+
+
+type Weigh = Callable[[Mixture, int], tuple[Floats, Floats]]
 
 
 def importance_sample(
@@ -32,42 +38,62 @@ def importance_sample(
         white = proposal.sample(count, rng)
         return white, problem.log_density(mode.point + white @ whitening) - proposal.log_density(white)
 
-    proposal = best = Mixture.standard(problem.size)
-    best_score, best_share, pilot = 0.0, 0.0, max(2000, 80 * problem.size)
-    for round_number in range(_ROUNDS):
-        progress("fitting a proposal", round_number / _ROUNDS)
+    proposal, share = _adapted(weigh, problem.size, progress)
+    wanted, best = max(CHAINS * draws, _LEAST_EFFECTIVE), None
+    for _ in range(_FINAL_TRIES):
+        # These draws are new, so that the choice of a lucky pilot can't flatter them.
+        drawn = _draw_until(weigh, proposal, wanted, share, progress)
+        if drawn is None:
+            break
+        white, log_weights = drawn
+        weights, points = normalised(log_weights), mode.point + white @ whitening
+        size, tail_size = effective_size(weights), weighted_tail_size(points, weights)
+        diagnostics = Diagnostics("importance", size, tail_size, pareto_k=pareto_k(weights))
+        best = Sample(points, weights, resample(weights, draws, rng), diagnostics)
+        if diagnostics.passed and tail_size > wanted / 2:
+            break
+        # A large sample can reach a tail that the pilots missed. Fit that too, with the weights it really has.
+        proposal, share = Mixture.fitted(white, weights, _components(weights, problem.size)), size / len(weights)
+    return best
+
+
+def _adapted(weigh: Weigh, size: int, progress: Progress) -> tuple[Mixture, float]:
+    """The best of a series of proposals, each fitted to a pilot from the last, and its share of effective draws."""
+    proposal = best = Mixture.standard(size)
+    best_score, best_share, pilot = 0.0, 0.0, max(2000, 80 * size)
+    for number in range(_ROUNDS):
+        progress("fitting a proposal", number / _ROUNDS)
         white, log_weights = weigh(proposal, pilot)
         if not np.isfinite(log_weights).any():
-            return None
+            break
         weights = normalised(log_weights)
         share, light_tail = effective_size(weights) / pilot, pareto_k(weights) < 0.4
         if (score := share * (1 if light_tail else 0.5)) > best_score:
             best, best_score, best_share = proposal, score, share
-        if light_tail and share > _GOOD:
+        if (light_tail and share > _GOOD) or (number >= 3 and best_share < _HOPELESS / 2):
             break
-        if round_number >= 3 and best_share < _HOPELESS / 2:
-            return None
-        weights = _flattened(log_weights, 12 * problem.size)
-        components = int(
-            np.clip(effective_size(weights) / (25 * problem.size), 1, min(2 * round_number + 2, _MOST_COMPONENTS))
-        )
-        proposal = Mixture.fitted(white, weights, components)
+        weights = _flattened(log_weights, 12 * size)
+        proposal = Mixture.fitted(white, weights, min(2 * number + 2, _components(weights, size)))
+    return best, best_share
 
-    # The final draws are new, so that the choice of a lucky pilot can't flatter them.
-    wanted = max(CHAINS * draws, _LEAST_EFFECTIVE)
-    white, log_weights, size, share = np.empty((0, problem.size)), np.empty(0), 0.0, best_share
-    while size < wanted:
-        if share < _HOPELESS:
-            return None
+
+def _draw_until(
+    weigh: Weigh, proposal: Mixture, wanted: int, share: float, progress: Progress
+) -> tuple[Floats, Floats] | None:
+    batches, size = [], 0.0
+    while share >= _HOPELESS:
         progress("importance sampling", size / wanted)
-        more_white, more_weights = weigh(best, int((_MARGIN * wanted - size) / share))
-        white, log_weights = np.vstack((white, more_white)), np.concatenate((log_weights, more_weights))
-        weights = normalised(log_weights)
-        size = effective_size(weights)
-        share = size / len(weights)
-    points = mode.point + white @ whitening
-    diagnostics = Diagnostics("importance", size, weighted_tail_size(points, weights), pareto_k=pareto_k(weights))
-    return Sample(points, weights, resample(weights, draws, rng), diagnostics)
+        batches.append(weigh(proposal, int((_MARGIN * wanted - size) / share)))
+        log_weights = np.concatenate([batch[1] for batch in batches])
+        size = effective_size(normalised(log_weights))
+        if size >= wanted:
+            return np.vstack([batch[0] for batch in batches]), log_weights
+        share = size / len(log_weights)
+    return None
+
+
+def _components(weights: Floats, size: int) -> int:
+    return int(np.clip(effective_size(weights) / (25 * size), 1, _MOST_COMPONENTS))
 
 
 def _flattened(log_weights: Floats, least_size: float) -> Floats:

@@ -16,7 +16,19 @@ from nutpie.compile_pymc import CompiledPyMCModel
 from halfmax.arrays import Floats
 from halfmax.engine.density import posterior
 from halfmax.engine.likelihoods import GRADIENT
-from halfmax.engine.native import FLOATS, Record, after, allocate, call, floats, kernel, record_type, release
+from halfmax.engine.native import (
+    FLOATS,
+    Pointer,
+    Record,
+    Struct,
+    after,
+    allocate,
+    call,
+    floats,
+    kernel,
+    record_type,
+    release,
+)
 from halfmax.engine.problem import Problem
 from halfmax.inference.diagnostics import MIN_ESS, Diagnostics
 from halfmax.inference.modes import Mode
@@ -36,11 +48,13 @@ class Attempt:
     thin: int = 1
 
 
-ATTEMPTS = (Attempt(200, 0.8), Attempt(600, 0.95, 2), Attempt(1000, 0.99, 3), Attempt(1000, 0.998, 3))
+ATTEMPTS = (Attempt(200, 0.8), Attempt(600, 0.95, 2), Attempt(1000, 0.99, 3), Attempt(2000, 0.998, 12))
+# The last attempt is for small problems, where it takes seconds. This counts the readings predicted by the one before.
+_WORK_FOR_LAST_ATTEMPT = 2e8
 
 
 @kernel(uint64, FLOATS, FLOATS, FLOATS, _WHITENED, returns=int64)
-def _whitened_density(size, white, gradient, density, space):
+def _whitened_density(size: int, white: Pointer, gradient: Pointer, density: Pointer, space: Struct) -> int:
     """nutpie's callback. A positive status marks the point as a divergence."""
     work = allocate(2 * int64(size), 8)
     point, slopes = work, after(work, int64(size))
@@ -72,7 +86,7 @@ def _whitened_density(size, white, gradient, density, space):
 
 
 @kernel(uint64, uint64, FLOATS, FLOATS, _WHITENED, returns=int64)
-def _keep_draw(size, kept_size, white, out, space):
+def _keep_draw(size: int, kept_size: int, white: Pointer, out: Pointer, space: Struct) -> int:
     for position in range(int64(size)):
         out[position] = white[position]
     return 0
@@ -98,8 +112,10 @@ def nuts_samples(
         flat = points.reshape(CHAINS * draws, -1)
         kept = np.arange(len(flat)).reshape(CHAINS, draws)
         yield Sample(flat, np.full(len(flat), 1 / len(flat)), kept, diagnostics, statistics)
-        stuck_apart = len(modes) > 1 and not (diagnostics.rhat or 0) < 1.2
-        if len(flat) < MIN_ESS or (stuck_apart and number > 0):
+        stuck_apart = not (diagnostics.rhat or 0) < 1.2
+        work = statistics["n_steps"].sum() * attempt.thin * len(problem.dataset)
+        too_dear = attempt == ATTEMPTS[-2] and work > _WORK_FOR_LAST_ATTEMPT
+        if len(flat) < MIN_ESS or (stuck_apart and number > 0) or too_dear:
             return
         if not stuck_apart and diagnostics.ess_bulk > 10:
             centre, whitening = flat.mean(axis=0), from_draws(problem.layout, flat)
@@ -132,7 +148,8 @@ def _run(
         own_count=problem.layout.per_curve,
         **vars(whitening),
     )
-    size, white, statistics = problem.size, [], []
+    size, statistics = problem.size, []
+    white: list[Floats] = []
 
     def begin(start: Floats) -> Any:
         # Of nutpie's model classes, this is the one that takes compiled callbacks. Nothing in it needs PyMC.

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -32,6 +33,13 @@ def sample_posterior(
     problem: Problem, settings: Settings, progress: Progress = silent, *, rough: bool = False
 ) -> Sample:
     """A `rough` sample is only for judging intervals to within a factor, so it need not pass every check."""
+
+    def good_enough(sample: Sample) -> bool:
+        checks = sample.diagnostics
+        if rough:
+            return min(checks.ess_bulk, checks.ess_tail) > 100 and (checks.pareto_k or 0) < 0.7
+        return checks.passed
+
     rng = settings.random("posterior")
     progress("finding the mode", 0)
     problem.compile()
@@ -41,14 +49,14 @@ def sample_posterior(
     if settings.sampler == "auto" and len(modes) == 1:
         sample = importance_sample(problem, modes[0], settings.draws, rng, progress)
     seconds = time.perf_counter() - began
-    if sample is None or not (rough or sample.diagnostics.passed):
+    if sample is None or not good_enough(sample):
         progress("starting NUTS", 0)
         from halfmax.inference import nuts
 
         nuts.compile_callbacks()
         began = time.perf_counter()
-        for sample in nuts.nuts_samples(problem, modes, settings.draws, rng, progress):
-            if sample.diagnostics.passed or rough:
+        for sample in islice(nuts.nuts_samples(problem, modes, settings.draws, rng, progress), 3 if rough else None):
+            if good_enough(sample):
                 break
         seconds += time.perf_counter() - began
     assert sample is not None

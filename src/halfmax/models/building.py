@@ -7,14 +7,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from halfmax.data.dataset import Dataset
-from halfmax.data.enzyme import Turnover
+from halfmax.data.enzyme import Enzyme
 from halfmax.data.headers import ALIASES, find_column
 from halfmax.data.tracks import Tracks
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.models import scales
+from halfmax.models.amplitude import with_amplitude
 from halfmax.models.curves import Offset, StartingProduct, integrated, with_offset
 from halfmax.models.derived import with_derived
 from halfmax.models.dimensions import analyse, unit_of
+from halfmax.models.enzyme import turnover_for, with_enzyme
 from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute
 from halfmax.models.formulas import parse_equation
 from halfmax.models.laws import Law
@@ -36,7 +38,7 @@ class Choices:
     offset: Offset = "fitted"
     priors: Mapping[str, str | float] = field(default_factory=dict)
     default_priors: Mapping[str, str] = field(default_factory=dict)
-    turnover: Turnover | None = None
+    enzyme: Enzyme = field(default_factory=Enzyme)
 
 
 def build_model(law: Law, tracks: Tracks, choices: Choices) -> Model:
@@ -49,11 +51,8 @@ def build_model(law: Law, tracks: Tracks, choices: Choices) -> Model:
     model = _with_parameters(
         Model(law.name, {result: formula}, (), errors, equation=law.equation), tracks, choices, place
     )
-    if follows_enzyme(model, dataset):
-        most = float(dataset.numbers("enzyme")[dataset.fitted].max())
-        share: dict[str, Expression] = {_vmax(model): Name(_vmax(model)) * Name("enzyme") / Name("_most_enzyme")}
-        signals = {result: substitute(model.signals[result], share)}
-        model = replace(model, signals=signals, constants={**model.constants, "_most_enzyme": most})
+    bare_law = model.signals[result]
+    model = with_enzyme(model, dataset, choices.enzyme)
     if dataset.has_curves and result == "rate":
         model = integrated(model, dataset, choices.p0)
     if dataset.has_curves and choices.offset == "fitted":
@@ -62,18 +61,8 @@ def build_model(law: Law, tracks: Tracks, choices: Choices) -> Model:
     names = [each.name for each in model.parameters]
     for name in {name for name in names if names.count(name) > 1}:
         raise InputError(f"{place} uses {quote(name)}, which halfmax fits itself beside the formula. Rename it.")
-    model = _with_given_priors(model, law, dataset, choices)
-    return with_derived(model, choices.turnover, scales.rate_unit(dataset))
-
-
-def follows_enzyme(model: Model, dataset: Dataset) -> bool:
-    """Whether vmax must be scaled by row: the enzyme varies, and the equation doesn't say how that matters."""
-    mentioned = "enzyme" in map(str.lower, names_in(parse_equation(model.equation)[1]))
-    return "enzyme" in dataset.columns and dataset.varies("enzyme") and bool(_vmax(model)) and not mentioned
-
-
-def _vmax(model: Model) -> str:
-    return next((name for name in names_in(parse_equation(model.equation)[1]) if name.lower() == "vmax"), "")
+    model = with_amplitude(_with_given_priors(model, law, dataset, choices), bare_law, dataset)
+    return with_derived(model, turnover_for(model, dataset, choices.enzyme), scales.rate_unit(dataset))
 
 
 def _in_column_names(law: Law, dataset: Dataset, place: str) -> tuple[str, Expression]:

@@ -16,6 +16,8 @@ from halfmax.models.expressions import Call, Expression, Name, Number, names_in,
 type Powers = dict[str, float]
 
 _TERMS = ("+", "-", "min", "max")
+# The last argument of any other function is a pure number.
+_KEEP_UNITS = ("*", "/", "negative", "abs", "sqrt")
 _ZERO = 1e-9
 
 
@@ -78,7 +80,10 @@ def analyse(formula: Expression, result: str, units: Mapping[str, Unit | None], 
             if bare and _is_ratio(solver.in_columns(wanted), units):
                 wanted, lead = {}, bare
             return Call(node.function, tuple(matched(part, wanted, lead) for part in node.arguments))
-        return Call(node.function, tuple(converted(part) for part in node.arguments))
+        parts = [converted(part) for part in node.arguments]
+        if node.function not in _KEEP_UNITS and _is_ratio(solver.in_columns(solver.powers(node.arguments[-1])), units):
+            parts[-1] = matched(node.arguments[-1], {}, node)
+        return Call(node.function, tuple(parts))
 
     whole = matched(formula, {result: 1}, Name(result))
     return Analysis(whole, factors, dimensions, {part.name for part in exponents if isinstance(part, Name)})
@@ -149,7 +154,7 @@ class _Solver:
         if node.function in _TERMS:
             bare = isinstance(first, Number) or isinstance(last, Number)
             (pure_numbers if bare else sums).append(_combine(self.powers(first), self.powers(last), -1))
-        elif node.function not in ("*", "/", "negative", "abs", "sqrt"):
+        elif node.function not in _KEEP_UNITS:
             pure_numbers.append(self.powers(last))
 
     def _impose(self, equation: Powers) -> None:

@@ -51,6 +51,14 @@ class Derived:
 
 
 @dataclass(frozen=True)
+class Amplitude:
+    """A positive global parameter that is sampled as its product with `factor`, a positive formula of the others."""
+
+    name: str
+    factor: Expression
+
+
+@dataclass(frozen=True)
 class ErrorModel:
     """How readings scatter about the prediction. `terms` name its parameters, in the kernel's order.
 
@@ -83,6 +91,7 @@ class Model:
     start: Expression = field(default_factory=lambda: Number(0.0))
     constants: Mapping[str, float] = field(default_factory=dict)
     derived: tuple[Derived, ...] = ()
+    amplitude: Amplitude | None = None
     equation: str = ""
     solver: str = "dormand-prince"
 

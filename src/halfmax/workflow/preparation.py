@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from halfmax.data.dataset import CONCENTRATIONS, Dataset
-from halfmax.data.enzyme import Enzyme, Turnover
 from halfmax.data.selection import rows_where, within_times
 from halfmax.data.tracks import Tracks
 from halfmax.engine.exact import without_exact_readings
@@ -14,7 +13,6 @@ from halfmax.models.building import Choices, build_model, given_prior
 from halfmax.models.laws import find_law
 from halfmax.models.model import Model
 from halfmax.models.noise import default_errors
-from halfmax.models.scales import rate_unit
 from halfmax.workflow.study import ModelChoice, Study
 
 _USUAL_MODELS = ("michaelis-menten", "hill")
@@ -36,9 +34,7 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
         raise InputError(f"{data.source} has no readings. Fill in its {data.response!r} column.")
     study = _with_defaults(study, data)
     tracks = Tracks.of(data)
-    common = Choices(
-        study.errors or "", study.p0 or "fitted", study.offset or "fitted", turnover=_turnover(study, data)
-    )
+    common = Choices(study.errors or "", study.p0 or "fitted", study.offset or "fitted", enzyme=study.enzyme_details)
     models = []
     for choice in study.models:
         law = find_law(choice.law)
@@ -70,18 +66,6 @@ def _with_defaults(study: Study, data: Dataset) -> Study:
                 )
         filled["models"] = [ModelChoice(law=law) for law in _USUAL_MODELS]
     return study.model_copy(update=filled)
-
-
-def _turnover(study: Study, data: Dataset) -> Turnover | None:
-    if "enzyme" not in data.columns:
-        return None
-    try:
-        return study.enzyme_details.turnover(data, rate_unit(data))
-    except InputError:
-        # A column alone doesn't ask for kcat: rates in signal units still follow it.
-        if study.enzyme_details == Enzyme():
-            return None
-        raise
 
 
 def _used_priors(

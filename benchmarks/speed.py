@@ -1,0 +1,108 @@
+"""Time halfmax beside PyMC and Stan, in one run, and print the table in docs/benchmarks.md.
+
+Stan runs only with --stan, the command that starts a Python with cmdstanpy, such as "micromamba run -n stan python".
+"""
+
+import argparse
+import json
+import math
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from peers.caspase_data import STUDIES
+
+PEERS = Path(__file__).parent / "peers"
+SAMPLING_ALONE = """
+import json, sys, halfmax
+[fit] = halfmax.fit(sys.argv[1], sampler=sys.argv[2], draws=int(sys.argv[3])).values()
+print(json.dumps({"ess": fit.diagnostics.ess_bulk, "sampling": fit.diagnostics.seconds}))
+"""
+
+
+def measure(command, environment=None):
+    """What the command's last line says, with its wall time and peak memory."""
+    with tempfile.TemporaryFile() as output:
+        began = time.perf_counter()
+        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        if status:
+            raise SystemExit(f"Failed: {shlex.join(map(str, command))}")
+        output.seek(0)
+        said = json.loads(output.read().splitlines()[-1])
+    if "models" in said:
+        said = {"ess": min(model["diagnostics"]["ess_bulk"] for model in said["models"])}
+    return {**said, "seconds": seconds, "megabytes": usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)}
+
+
+def warm(command, repeats):
+    measure(command)
+    runs = [measure(command) for _ in range(repeats)]
+    return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+
+
+def cold(command):
+    with tempfile.TemporaryDirectory() as cache:
+        caches = {"HALFMAX_CACHE": cache, "NUMBA_CACHE_DIR": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
+        return measure(command, {**os.environ, **caches})
+
+
+def halfmax(study, sampler, least_ess):
+    """The command, with enough draws to reach the peer's ESS."""
+    draws = 1000
+    while True:
+        command = [sys.executable, "-m", "halfmax", "fit", STUDIES / f"{study}.toml", "--json", "--sampler", sampler]
+        command += ["--draws", str(draws)]
+        if (ess := measure(command)["ess"]) >= least_ess:
+            return command
+        draws = math.ceil(draws * least_ess / ess / 100) * 100
+
+
+def row(work, ours, theirs, their_seconds="seconds"):
+    print(
+        f"| {work} | {ours['seconds']:.2f} s, ESS {ours['ess']:,.0f} | {theirs[their_seconds]:.1f} s, ESS "
+        f"{theirs['ess']:,.0f} | {theirs[their_seconds] / ours['seconds']:.1f}× | {ours['megabytes']:.0f} MB |",
+        flush=True,
+    )
+
+
+def against_pymc(work, study, script, repeats):
+    peer_command = [sys.executable, PEERS / script]
+    peer = warm(peer_command, repeats)
+    commands = {sampler: halfmax(study, sampler, peer["ess"]) for sampler in ("auto", "nuts")}
+    for sampler, command in commands.items():
+        row(f"{work} against PyMC, `{sampler}`", warm(command, repeats), peer)
+    first = cold(peer_command)
+    for sampler, command in commands.items():
+        row(f"the same from an empty cache, `{sampler}`", cold(command), first)
+    for sampler, command in commands.items() if "sampling" in peer else ():
+        ours = warm([sys.executable, "-c", SAMPLING_ALONE, STUDIES / f"{study}.toml", sampler, command[-1]], repeats)
+        our_rate, their_rate = (run["ess"] / run["sampling"] for run in (ours, peer))
+        print(
+            f"| the same, sampling alone, `{sampler}` | {our_rate:,.0f} ESS/s | {their_rate:,.0f} ESS/s | {our_rate / their_rate:.1f}× | |"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stan", type=shlex.split)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    print("| Work | halfmax | Peer | Ratio | halfmax's peak memory |\n|---|---|---|---|---|")
+    against_pymc("cooperativity, both models,", "cooperativity", "cooperativity_pymc.py", options.repeats)
+    against_pymc("caspase model 5", "caspase-5", "caspase_pymc.py", options.repeats)
+    if options.stan:
+        stan = measure([*options.stan, PEERS / "caspase_stan.py"])
+        for sampler in ("auto", "nuts"):
+            ours = warm(halfmax("caspase-6", sampler, stan["ess"]), options.repeats)
+            row(f"caspase model 6 against Stan's sampling alone, `{sampler}`", ours, stan, "sampling")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""How the amount of enzyme enters a model: by the formula's own words, or as a factor on vmax."""
+
+from dataclasses import replace
+
+from halfmax.data.dataset import Dataset
+from halfmax.data.enzyme import Enzyme, Turnover
+from halfmax.data.units import Unit
+from halfmax.errors import InputError
+from halfmax.models.expressions import Expression, Name, Number, names_in, substitute
+from halfmax.models.formulas import parse_equation
+from halfmax.models.model import Model, Parameter
+from halfmax.models.priors import Prior
+from halfmax.models.scales import rate_unit
+
+MOST_ENZYME = "_most_enzyme"
+
+
+def with_enzyme(model: Model, dataset: Dataset, enzyme: Enzyme) -> Model:
+    constants, parameters = dict(model.constants), model.parameters
+    changes: dict[str, Expression] = {}
+    if _named(model, "enzyme"):
+        constants["_sites"] = enzyme.sites or 1
+        changes["enzyme"] = Name("enzyme") * Name("_sites")
+        if spread := enzyme.spread(dataset):
+            prior = Prior.of("LogNormal", mu=0, sigma=spread)
+            parameters += (Parameter("enzyme_factor", prior, Unit(), role="internal", guess=Number(1.0)),)
+            changes["enzyme"] *= Name("enzyme_factor")
+    elif (vmax := _named(model, "vmax")) and "enzyme" in dataset.columns and dataset.varies("enzyme"):
+        constants[MOST_ENZYME] = float(dataset.numbers("enzyme")[dataset.fitted].max())
+        changes[vmax] = Name(vmax) * Name("enzyme") / Name(MOST_ENZYME)
+    signals = {name: substitute(signal, changes) for name, signal in model.signals.items()}
+    return replace(model, signals=signals, parameters=parameters, constants=constants)
+
+
+def turnover_for(model: Model, dataset: Dataset, enzyme: Enzyme) -> Turnover | None:
+    if "enzyme" not in dataset.columns:
+        return None
+    try:
+        return enzyme.turnover(dataset, rate_unit(dataset))
+    except InputError:
+        # A column alone doesn't ask for kcat, and a formula may want the amount for itself.
+        if enzyme == Enzyme() or _named(model, "enzyme"):
+            return None
+        raise
+
+
+def _named(model: Model, word: str) -> str | None:
+    """The word as the equation spells it."""
+    return next((name for name in names_in(parse_equation(model.equation)[1]) if name.lower() == word), None)
