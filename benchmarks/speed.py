@@ -84,9 +84,8 @@ def against_pymc(work, study, script, repeats):
     for sampler, command in commands.items() if "sampling" in peer else ():
         ours = warm([sys.executable, "-c", SAMPLING_ALONE, STUDIES / f"{study}.toml", sampler, command[-1]], repeats)
         our_rate, their_rate = (run["ess"] / run["sampling"] for run in (ours, peer))
-        print(
-            f"| the same, sampling alone, `{sampler}` | {our_rate:,.0f} ESS/s | {their_rate:,.0f} ESS/s | {our_rate / their_rate:.1f}× | |"
-        )
+        rates = f"{our_rate:,.0f} ESS/s | {their_rate:,.0f} ESS/s"
+        print(f"| the same, sampling alone, `{sampler}` | {rates} | {our_rate / their_rate:.1f}× | |")
 
 
 def main():
