@@ -43,6 +43,19 @@ def test_the_enzymes_uncertainty_reaches_a_formulas_own_kcat():
     assert fit.predict({"substrate": 80}).std() < 2
 
 
+def test_a_formula_gets_the_enzyme_in_moles():
+    formula = "rate = kcat*enzyme*substrate/(km + substrate)"
+    kcat = hm.fit(rates(), formula, enzyme="0.5ug/mL", molar_mass="50kDa", sites=2)[formula].parameters["kcat"]
+    assert (kcat.median, kcat.unit) == (pytest.approx(5000, rel=0.04), "1/min")
+
+
+def test_new_data_may_have_another_amount_of_enzyme():
+    fit, doubled = hm.fit(rates(), MM, enzyme="2nM")[MM], rates().assign(**{"enzyme (nM)": 4})
+    doubled["rate (uM/min)"] *= 2
+    assert fit.refit(doubled).parameters["kcat"].median == pytest.approx(fit.parameters["kcat"].median, rel=0.01)
+    assert fit.predict({"substrate": 10, "enzyme": 4}) == pytest.approx(2 * fit.predict({"substrate": 10}))
+
+
 def test_rates_follow_an_enzyme_column():
     substrate, enzyme = np.tile(80 / 2.0 ** np.arange(8), 2), np.repeat([1, 4], 8)
     rate = hill(substrate, 25 * enzyme) + 0.5 * np.random.default_rng(0).normal(size=16)
@@ -57,6 +70,7 @@ def test_rates_follow_an_enzyme_column():
     [
         ("uM/min", {"enzyme": "1 mg/mL"}, "--molar-mass"),
         ("nmol/min", {"enzyme": "2nM"}, "--volume"),
+        ("ug/mL/min", {"enzyme": "1 ug/mL", "molar_mass": "32kDa"}, "must be a molar"),
         ("RFU/s", {"enzyme": "2nM"}, "RFU/s"),
         ("uM/min", {"enzyme": "2"}, "needs a unit"),
         ("uM/min", {"enzyme": "-2nM"}, "above zero"),

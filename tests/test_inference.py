@@ -151,3 +151,28 @@ def test_r_squared_overall_and_by_curve():
     assert 1 - fits.r_squared[MM].overall == pytest.approx((error**2).mean() / reading.var(ddof=0), rel=0.01)
     first = (error[:25] ** 2).mean() / reading[:25].var(ddof=0)
     assert 1 - fits.r_squared[MM].by_curve["well 0"] == pytest.approx(first, rel=0.02)
+
+
+def test_new_data_get_the_fits_time_window():
+    fit = hm.fit(curves(), MM, skip=0.2, errors="constant")[MM]
+    assert np.array_equal(fit.score(curves(), draws=5), fit.score(draws=5))
+    assert fit.refit(curves()).parameters == fit.parameters
+
+
+def test_curves_that_start_below_a_limit_are_not_biased():
+    table = curves()
+    table["product (uM)"] = [f"{value}" if value > 2 else "<2" for value in table["product (uM)"]]
+    fit = hm.fit(table, MM, errors="constant")[MM]
+    assert holds(fit.parameters["km"], 10)
+    assert holds(fit.parameters["sigma"], 0.1)
+
+
+def test_a_column_named_signal_means_nothing_to_a_rate_law():
+    plain, extra = (hm.fit(table, MM)[MM] for table in (curves(), curves().assign(signal=range(125))))
+    assert plain.parameters == extra.parameters
+
+
+def test_the_second_substrate_runs_out_too():
+    table = curves().assign(**{"substrate b (nM)": 3000})
+    problem = problem_for(table, "rate = k*substrate*substrate_b", errors="constant", p0="zero", offset="none")
+    assert problem.predict(problem.layout.join({"k": 1, "sigma": 1}))[[24, -1]] == pytest.approx([2.5, 3])

@@ -63,6 +63,7 @@ def test_density_matches_pymc_and_quantiles_match_the_density(family, arguments,
         ("1..100 nM", (0.001, 0.1)),
         ("500 nM..2mM", (0.5, 2000)),
         ("-3..5", (-3, 5)),
+        ("0.01...100", (0.01, 100)),
         ("0.5..2.5", (0.5, 2.5)),
     ],
 )

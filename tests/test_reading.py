@@ -58,6 +58,7 @@ def test_a_dataframe_reads_like_its_file():
         (RATES.replace("17.1", "17,1"), "line 4 has 3 cells"),
         ("substrate;rate\n1;1,234\n2;2,345\n", "could mean 1.234 or 1234"),
         ("substrate,rate,Rate\n1,2,3\n", "two columns for 'rate'"),
+        ('substrate,rate,note\n1,2,"bubble\n2,3,\n4,5,\n', "line 2 opens a quote"),
         ("substrate,rate,\n1,2,3\n", "column with no header"),
         (b"PK\x03\x04\x00\x00\x08\x00\x00\x81\x9d", "not a text file"),
     ],
@@ -76,6 +77,10 @@ def test_negative_empty_and_censored_readings_are_data(write):
     data = hm.read(write("substrate,rate\n1,-0.5\n2,\n3,NA\n4,>7\n5,<0.1\n"))
     assert data.status.tolist() == [Status.OBSERVED, Status.MISSING, Status.MISSING, Status.ABOVE, Status.BELOW]
     assert data.readings == pytest.approx([-0.5, np.nan, np.nan, 7, 0.1], nan_ok=True)
+
+
+def test_a_short_utf8_file_keeps_its_symbols(write):
+    assert hm.read(write("[S] (µM),v (ΔA/min)\n1,2\n2,3\n4,5\n8,6\n")).header("rate") == "rate (ΔA/min)"
 
 
 def test_limits_are_refused(write, monkeypatch):
@@ -107,6 +112,11 @@ def test_the_stored_table_reads_back_exactly(tmp_path_factory, rows):
         ("mmol/L/hr", "uM/min", 1000 / 60),
         ("M-1 s-1", "1/(uM*s)", 1e-6),
         ("RFU/sec", "RFU/min", 60),
+        ("µmol/L·min⁻¹", "uM/min", 1),
+        ("(umol/L)*s^-1", "uM/min", 60),
+        ("nmol/(min/mg)", "nmol*g/min", 1e-3),
+        ("umol/min.mg", "umol/min/mg", 1),
+        ("MM/MIN", "uM/min", 1000),
     ],
 )
 def test_unit_spellings(text, same_as, factor):

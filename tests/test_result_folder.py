@@ -116,3 +116,17 @@ def test_the_predictive_band_holds_95_percent_of_simulated_readings(fits):
 )
 def test_numbers_show_the_digits_that_their_error_supports(value, error, text):
     assert rounded(value, error) == text
+
+
+def test_curves_need_no_curve_column_to_be_saved(tmp_path):
+    fits = hm.fit(curves().drop(columns="curve"), MM)
+    assert hm.load(hm.save(fits, tmp_path)).to_dict() == fits.to_dict()
+
+
+def test_stored_defaults_are_reused_only_for_the_same_data(fits, tmp_path):
+    study, data = hm.save(fits, tmp_path) / "study.toml", tmp_path / "data.csv"
+    study.write_text(re.sub(r"km = .*?\)\"", 'km = "LogNormal(0, 1)"', study.read_text()))
+    assert hm.fit(tmp_path).to_dict()["models"][0]["priors"]["km"] == "LogNormal(mu=0, sigma=1)"
+    assert hm.fit(tmp_path, priors={"Km": 50})[MM].parameters["km"].mean == 50
+    data.write_text(data.read_text().replace("substrate (uM)", "substrate (mM)"))
+    assert hm.fit(tmp_path)[MM].model.parameters[1].prior == fits[MM].model.parameters[1].prior

@@ -11,6 +11,7 @@ from halfmax.engine.problem import Problem
 from halfmax.inference.estimates import Estimate, variables
 from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.sample import Progress
+from halfmax.models.enzyme import ENZYME_FACTOR
 
 _WIDER, _FOLD = 3.0, 2.0
 
@@ -22,7 +23,7 @@ def with_determination(fit: Fit, progress: Progress) -> Fit:
         each.name: each.prior.widened(_WIDER)
         for each in fit.model.parameters
         if each.role != "well"
-        and each.name not in (*optional, "enzyme_factor")
+        and each.name not in (*optional, ENZYME_FACTOR)
         and not each.prior.columns
         and each.prior.resolve().lower >= 0
     }

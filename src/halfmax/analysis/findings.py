@@ -56,7 +56,7 @@ def _undetermined(fit: Fit) -> Iterator[Finding]:
 
 def _ignored_condition(fit: Fit) -> Iterator[Finding]:
     for name in CONCENTRATIONS:
-        if name in fit.data.columns and fit.data.varies(name) and name not in fit.problem.equations.conditions:
+        if name in fit.data.columns and fit.data.varies(name) and name not in fit.columns:
             message = (
                 f"The {name} column varies, but {fit.name} doesn't use it, so all its values are pooled. "
                 f"Give a formula that uses {name}, or fit each value apart with --by {name}."
@@ -75,8 +75,8 @@ def _independent_readings(fit: Fit) -> Iterator[Finding]:
 
 def _enzyme_varies(fits: Sequence[Fit]) -> Iterator[Finding]:
     data = fits[0].data
-    if any(MOST_ENZYME in fit.model.constants for fit in fits):
-        most = f"{data.numbers('enzyme')[data.fitted].max():g} {unit_text(data.unit('enzyme')) or ''}".strip()
+    if any(MOST_ENZYME in fit.model.constants for fit in fits) and data.varies("enzyme"):
+        most = f"{data.largest('enzyme'):g} {unit_text(data.unit('enzyme')) or ''}".strip()
         yield Finding("enzyme-varies", f"Rates are taken as proportional to the enzyme; vmax is for the most, {most}.")
 
 

@@ -65,6 +65,7 @@ class Result(Mapping[str, Fit]):
         return {
             "name": fit.name,
             "equation": fit.model.equation,
+            "columns": fit.columns,
             "errors": fit.model.errors.name,
             **dict.fromkeys(("probability", "log_evidence", "elpd")),
             "parameters": {name: asdict(estimate) for name, estimate in fit.parameters.items()},

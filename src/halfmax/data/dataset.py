@@ -15,6 +15,8 @@ from halfmax.errors import InputError, listing, plural, quote, suggestion
 if TYPE_CHECKING:
     import pandas as pd
 
+# A value typed in one unit must still match its row after conversion to another.
+ROUNDING = 1e-9
 CONCENTRATIONS = ("substrate", "substrate_b", "inhibitor", "enzyme", "added_product")
 
 
@@ -41,7 +43,8 @@ class Column:
 class Dataset:
     """Rates or progress curves, as `halfmax.read` gives them.
 
-    `response` names the column of readings, and `lines` holds each row's place in `source`.
+    `response` names the column of readings, and `lines` holds each row's place in `source`. Readings at times
+    outside `window` are skipped.
     """
 
     columns: Mapping[str, Column]
@@ -50,6 +53,7 @@ class Dataset:
     lines: Integers
     source: str
     row_word: str = "line"
+    window: tuple[float, float] = (0.0, np.inf)
 
     def __len__(self) -> int:
         return len(self.status)
@@ -120,6 +124,15 @@ class Dataset:
         values = self.column(name).values[self.fitted]
         return bool(np.any(values != values[:1]))
 
+    def largest(self, name: str) -> float:
+        return float(self.numbers(name)[self.fitted].max())
+
+    def within(self, first: float, last: float) -> "Dataset":
+        """Readings at those very times stay, also after a conversion of units has rounded them."""
+        time = self.numbers("time")
+        outside = (time < first * (1 - ROUNDING)) | (time > last * (1 + ROUNDING))
+        return replace(self.with_status(outside, Status.SKIPPED), window=(first, last))
+
     def take(self, rows: Flags | Integers) -> "Dataset":
         columns = {name: Column(column.values[rows], column.unit) for name, column in self.columns.items()}
         return replace(self, columns=columns, status=self.status[rows], lines=self.lines[rows])
@@ -133,12 +146,14 @@ class Dataset:
 
     def at(self, conditions: Mapping[str, ArrayLike]) -> "Dataset":
         """Unmeasured rows at other conditions, given in this table's units."""
-        units = {name: self.unit(name) for name in (self.response, *conditions)}
+        units = {name: None if name == "curve" else self.unit(name) for name in (self.response, *conditions)}
         try:
             arrays = np.broadcast_arrays(*(np.atleast_1d(values) for values in conditions.values()))
         except ValueError:
             raise InputError(f"Give {listing(conditions)} the same length, or single values.") from None
         count = arrays[0].size if arrays else 1
+        if count == 0:
+            raise InputError(f"There are no values for {listing(conditions)}. Give at least one.")
         columns = {self.response: Column(np.full(count, np.nan), units[self.response])}
         for name, array in zip(conditions, arrays, strict=True):
             text = name == "curve" or array.dtype.kind in "OUS"
@@ -161,6 +176,14 @@ class Dataset:
                     raise InputError(f"{self.source} has {name} in {unit}, but the fit has {wanted}. Convert it first.")
                 converted = converted.with_column(name, self.numbers(name) * factor, wanted)
         return converted
+
+    def with_constants_of(self, other: "Dataset") -> "Dataset":
+        """With each condition that this table lacks, and that never varies in `other`."""
+        filled = self
+        for name in other.names:
+            if name not in (*self.columns, "time", "curve") and not other.varies(name):
+                filled = filled.with_column(name, other.columns[name].values[other.fitted][:1], other.unit(name))
+        return filled
 
     def checked(self) -> "Dataset":
         for name in (*CONCENTRATIONS, "time"):
@@ -192,3 +215,9 @@ def number_levels(labels: Labels) -> tuple[list[str], Integers]:
     positions: dict[str, int] = {}
     index = [positions.setdefault(label, len(positions)) for label in labels]
     return list(positions), np.array(index, dtype=np.int64)
+
+
+def rows_by_label(labels: Labels) -> dict[str, Integers]:
+    levels, index = number_levels(labels)
+    members = np.split(np.argsort(index, kind="stable"), np.cumsum(np.bincount(index))[:-1])
+    return dict(zip(levels, members, strict=True))

@@ -10,6 +10,7 @@ from halfmax.errors import InputError, quote
 
 _GRAMS_PER_MOLE = Unit((("g", 1), ("mol", -1)))
 _LITRE = Unit((("L", 1),))
+_MOLAR = (Unit((("nM", 1),)), Unit((("nmol", 1),)))
 _PERCENT = Unit((("%", 1),))
 
 
@@ -34,41 +35,52 @@ class Enzyme:
 
     def added_to(self, dataset: Dataset) -> Dataset:
         """The table with the amount as its `enzyme` column, where formulas can use it."""
-        if self.amount is None:
-            if self != Enzyme() and "enzyme" not in dataset.columns:
+        if self.amount is not None:
+            if "enzyme" in dataset.columns:
+                raise InputError(
+                    f"{dataset.source} has an 'enzyme' column already. Leave out --enzyme, or that column."
+                )
+            example = "2nM or 0.5ug/mL, and give its uncertainty as --enzyme-error 10%"
+            amount = _positive(self.amount, "--enzyme", example, concentration=True)
+            dataset = dataset.with_column("enzyme", amount.value, amount.unit)
+        if "enzyme" not in dataset.columns:
+            if self != Enzyme():
                 raise InputError("kcat needs the amount of enzyme. Add --enzyme, as in --enzyme 2nM.")
             return dataset
-        if "enzyme" in dataset.columns:
-            raise InputError(f"{dataset.source} has an 'enzyme' column already. Leave out --enzyme, or that column.")
-        example = "2nM or 0.5ug/mL, and give its uncertainty as --enzyme-error 10%"
-        amount = _positive(self.amount, "--enzyme", example, concentration=True)
-        return dataset.with_column("enzyme", amount.value, amount.unit)
+        if dataset.largest("enzyme") == 0:
+            raise InputError(f"The enzyme is 0 in every row of {dataset.source}. Correct the column or remove it.")
+        return dataset
+
+    def in_moles(self, unit: Unit | None) -> tuple[Unit | None, float]:
+        """The molar unit for an amount by mass, and the factor to it. Any other unit stays."""
+        for molar in _MOLAR if unit and self.molar_mass is not None else ():
+            if unit and (factor := (unit / _GRAMS_PER_MOLE).factor_to(molar)):
+                return molar, factor / self._grams_per_mole()
+        return unit, 1.0
 
     def turnover(self, dataset: Dataset, rate_unit: Unit | None) -> Turnover:
         """For the table's highest amount of enzyme, which is the one that vmax refers to."""
-        amount, unit = float(dataset.numbers("enzyme")[dataset.fitted].max()), dataset.unit("enzyme")
-        if amount == 0:
-            raise InputError(f"The enzyme is 0 in every row of {dataset.source}. Correct the column or remove it.")
+        unit, to_moles = self.in_moles(dataset.unit("enzyme"))
         if unit is None or rate_unit is None:
             lacking = "the enzyme, as in 2nM" if unit is None else "the data, as in 'rate (uM/min)' or 'product (uM)'"
             raise InputError(f"kcat needs a unit for {lacking}.")
         per_time = Unit(((next((name for name, _ in rate_unit.powers if name in TIME_SYMBOLS), "min"), -1),))
-        for by_mass in (0, 1):
-            for by_volume in (0, 1, -1):
-                factor = (rate_unit / unit * _GRAMS_PER_MOLE**by_mass * _LITRE**by_volume).factor_to(per_time)
-                if factor is not None:
-                    factor *= self._grams_per_mole(unit) if by_mass else 1
-                    factor *= self._litres(unit, rate_unit) ** by_volume if by_volume else 1
-                    return Turnover(factor / amount / (self.sites or 1), per_time, self.spread(dataset))
+        if _is_molar(unit / _GRAMS_PER_MOLE):
+            raise InputError(f"The enzyme is given by mass, in {unit}. For kcat, add --molar-mass, as in 32kDa.")
+        for by_volume in (0, 1, -1) if _is_molar(unit) else ():
+            if factor := (rate_unit / unit * _LITRE**by_volume).factor_to(per_time):
+                factor *= self._litres(unit, rate_unit) ** by_volume if by_volume else 1
+                sites = dataset.largest("enzyme") * to_moles * (self.sites or 1)
+                return Turnover(factor / sites, per_time, self.spread(dataset))
         raise InputError(
             f"kcat can't be had from rates in {rate_unit} and enzyme in {unit}. Rates must be a molar amount or "
             "concentration per time, and the enzyme molar (2nM) or by mass (0.5ug/mL)."
         )
 
-    def _grams_per_mole(self, unit: Unit) -> float:
-        if self.molar_mass is None:
-            raise InputError(f"The enzyme is given by mass, in {unit}. For kcat, add --molar-mass, as in 32kDa.")
-        mass = _positive(self.molar_mass, "--molar-mass", "32kDa or 32000g/mol")
+    def _grams_per_mole(
+        self,
+    ) -> float:
+        mass = _positive(self.molar_mass or 0, "--molar-mass", "32kDa or 32000g/mol")
         daltons = mass.unit.factor_to(Unit((("Da", 1),))) if mass.unit else None
         if mass.unit is None:
             raise InputError(f"{mass.origin} needs a unit. Write it like 32kDa or 32000g/mol.")
@@ -89,12 +101,18 @@ class Enzyme:
         """The sd of the logarithm of the amount."""
         if self.error is None:
             return 0.0
-        amount, unit = float(dataset.numbers("enzyme")[dataset.fitted].max()), dataset.unit("enzyme")
+        amount, unit = dataset.largest("enzyme"), dataset.unit("enzyme")
         error = Quantity.parse(self.error, "--enzyme-error", "10% or 0.2nM", concentration=True)
         if error.unit is None or error.value < 0:
             raise InputError(f"{error.origin} must be a percentage or have a unit, and not be negative: 10% or 0.2nM.")
-        relative = error.value / 100 if error.unit == _PERCENT else error.in_unit(unit, "the enzyme") / (amount or 1)
+        relative = error.value / 100 if error.unit == _PERCENT else error.in_unit(unit, "the enzyme") / amount
+        if relative > 1:
+            raise InputError(f"{error.origin} is larger than the amount itself. Give its standard deviation.")
         return float(np.sqrt(np.log1p(relative**2)))
+
+
+def _is_molar(unit: Unit) -> bool:
+    return any(unit.factor_to(molar) for molar in _MOLAR)
 
 
 def _positive(text: str | float, option: str, example: str, *, concentration: bool = False) -> Quantity:

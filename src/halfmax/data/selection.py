@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from halfmax.arrays import Flags
-from halfmax.data.dataset import CONCENTRATIONS, Dataset, Status, number_levels
+from halfmax.data.dataset import CONCENTRATIONS, ROUNDING, Dataset, number_levels, rows_by_label
 from halfmax.data.headers import find_column
 from halfmax.data.units import Quantity
 from halfmax.errors import InputError, listing, quote
 
-# A value typed in one unit must still match its row after conversion to another.
-_ROUNDING = 1e-9
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "!=": operator.ne,
     "<=": operator.le,
@@ -29,7 +27,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 def within_times(dataset: Dataset, skip: str | float | None, until: str | float | None) -> Dataset:
     """Mark readings before `skip` or after `until` as skipped. Readings at those very times stay."""
-    for option, text, outside in (("--skip", skip, operator.lt), ("--until", until, operator.gt)):
+    for option, text in (("--skip", skip), ("--until", until)):
         if text is None:
             continue
         if not dataset.has_curves:
@@ -38,7 +36,7 @@ def within_times(dataset: Dataset, skip: str | float | None, until: str | float 
         if limit < 0:
             raise InputError(f"{option} {quote(text)} is below zero. Give a time from the start of the reaction.")
         time = dataset.numbers("time")
-        dataset = dataset.with_status(_compare(time, outside, limit), Status.SKIPPED)
+        dataset = dataset.within(limit, np.inf) if option == "--skip" else dataset.within(dataset.window[0], limit)
         if not dataset.fitted.any():
             raise InputError(
                 f"{option} {quote(text)} leaves no readings: {dataset.header('time')} runs from {time.min():g} to "
@@ -73,11 +71,9 @@ def split_by(dataset: Dataset, column: str) -> dict[str, Dataset]:
         raise InputError(
             f"{dataset.place(row)} has no {name}, so it belongs to no group. Fill it in or remove the row."
         )
-    levels, index = number_levels(labels)
-    members = np.split(np.argsort(index, kind="stable"), np.cumsum(np.bincount(index))[:-1])
     return {
         level: replace(dataset.take(rows), source=f"{dataset.source} ({name} {quote(level)})")
-        for level, rows in zip(levels, members, strict=True)
+        for level, rows in rows_by_label(labels).items()
     }
 
 
@@ -88,4 +84,4 @@ def _column(dataset: Dataset, word: str) -> str:
 
 
 def _compare(values: Any, compare: Callable[[Any, Any], Any], limit: float) -> Flags:
-    return np.asarray(compare(np.where(np.isclose(values, limit, rtol=_ROUNDING, atol=0), limit, values), limit))
+    return np.asarray(compare(np.where(np.isclose(values, limit, rtol=ROUNDING, atol=0), limit, values), limit))

@@ -20,6 +20,7 @@ MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 200
 _HEADER_WITHIN = 100
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",\t;|"
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods")
 EXPECTED = (
@@ -50,7 +51,9 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(
             f"{path.name} is larger than the limit of {max_bytes / 1e6:g} MB. Split it into several files."
         )
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    readings = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0)
+    # A short table has too little text to rank by. Valid UTF-8 is hardly ever anything else.
+    decoded = min(readings, key=lambda reading: (reading.encoding != "utf_8", reading), default=None)
     if decoded is None or "\0" in str(decoded):
         raise InputError(f"{path.name} is not a text file. Save it as plain text or CSV, in UTF-8.")
     return str(decoded)
@@ -68,6 +71,10 @@ def table_from_file(path: Path) -> Table:
     for line, cells in _records(text, separator, path.name):
         if line <= header_line or cells == headers:
             continue
+        if any("\n" in cell and cell.count(separator) >= len(headers) - 1 for cell in cells):
+            raise InputError(
+                f"{path.name}, line {line} opens a quote that takes in the rows below. Close or remove it."
+            )
         if any(cells[len(headers) :]):
             raise InputError(
                 f"{path.name}, line {line} has {len(cells)} cells, {quote(separator.join(cells))}, but the header has "

@@ -28,9 +28,10 @@ class Tracks:
     bounds: Integers
     wells: list[str]
     well_of_row: Integers
+    by_signal: bool = False
 
     @staticmethod
-    def of(dataset: Dataset) -> "Tracks":
+    def of(dataset: Dataset, *, by_signal: bool = False) -> "Tracks":
         if not dataset.has_curves:
             rows = np.arange(len(dataset))
             return Tracks(dataset, rows, np.arange(len(dataset) + 1), [str(line) for line in dataset.lines], rows)
@@ -39,10 +40,10 @@ class Tracks:
             raise InputError(
                 f"{dataset.source} has {len(wells):,} curves; one fit takes up to {MAX_CURVES:,}. Split it with --by."
             )
-        signal = number_levels(dataset.labels("signal"))[1] if "signal" in dataset.columns else np.zeros_like(well)
+        signal = number_levels(dataset.labels("signal"))[1] if by_signal else np.zeros_like(well)
         order = np.lexsort((dataset.numbers("time"), signal, well))
         changes = np.flatnonzero((np.diff(well[order]) != 0) | (np.diff(signal[order]) != 0)) + 1
-        tracks = Tracks(dataset, order, np.concatenate(([0], changes, [len(order)])), wells, well)
+        tracks = Tracks(dataset, order, np.concatenate(([0], changes, [len(order)])), wells, well, by_signal)
         for name in CONCENTRATIONS:
             if name in dataset.columns:
                 tracks.numbers(name)
@@ -73,7 +74,7 @@ class Tracks:
         """A condition's value in each track."""
         if name in (START_TIME, FIRST_READING) and name not in self.dataset.columns:
             values = self.dataset.numbers("time") if name == START_TIME else np.nan_to_num(self.dataset.readings)
-            return values[self._first_kept_rows]
+            return values[self.first_kept_rows]
         values = self.dataset.numbers(name)
         self._check_constant(name, values)
         return values[self.first_rows]
@@ -94,15 +95,14 @@ class Tracks:
         dataset = self.dataset
         track_of = dict(zip(self.labels("curve"), range(len(self)), strict=True)) if dataset.has_curves else {}
         named = [track_of.get(name, -1) for name in design.labels("curve")] if "curve" in design.columns else [-1]
-        for name in dataset.names:
-            if name not in design.columns and name not in ("time", "curve"):
-                values = dataset.columns[name].values
-                if min(named) >= 0:
-                    design = design.with_column(name, values[self.first_rows[named]], dataset.unit(name))
-                elif not dataset.varies(name):
-                    design = design.with_column(name, values[dataset.fitted][:1], dataset.unit(name))
+        for name in dataset.names if min(named) >= 0 else ():
+            if name not in design.columns and name != "time":
+                design = design.with_column(
+                    name, dataset.columns[name].values[self.first_rows[named]], dataset.unit(name)
+                )
+        design = design.with_constants_of(dataset)
         if dataset.has_curves:
-            other = Tracks.of(design)
+            other = Tracks.of(design, by_signal=self.by_signal)
             well = self.matching_wells(other)[other.well_of_row]
             track = np.searchsorted(self.well_of_track, well)
             # A curve that nobody has read yet starts at time zero, from no product.
@@ -124,8 +124,8 @@ class Tracks:
         return np.array([known.get(key, -1) for key in identities(other)])
 
     @cached_property
-    def _first_kept_rows(self) -> Integers:
-        kept = np.isin(self.dataset.status[self.order], (Status.OBSERVED, Status.EXACT))
+    def first_kept_rows(self) -> Integers:
+        kept = (self.dataset.fitted | (self.dataset.status == Status.EXACT))[self.order]
         first = np.minimum.reduceat(np.where(kept, np.arange(len(kept)), len(kept)), self.bounds[:-1])
         return self.order[np.where(first < len(kept), first, self.bounds[:-1])]
 

@@ -23,6 +23,7 @@ _SPELLINGS = {
     "kda": "kDa",
     "da": "Da",
 }
+_CAPITALS = {"MM": "mM", "NM": "nM", "PM": "pM", "S": "s", "MG": "mg", "UG": "ug", "NG": "ng"}
 _FACTOR = re.compile(r"([^\W\d_]+\d{3}|[^\W\d_]+|%)(?:\^?([+-]?\d(?:\.\d+)?))?")
 _PREFIXED = re.compile(r"[fpnumk]?(M|mol|g|L)")
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -107,14 +108,21 @@ def parse_unit(text: str, *, concentration: bool = False) -> Unit | None:
     label = Unit(((" ".join(text.split()), 1),))
     if len(plain) > _LONGEST_UNIT or re.search(r"[a-z]{2} [a-z]{2,}(?![-^\w])", plain.replace(" per ", "/")):
         return label
-    powers = []
-    for index, part in enumerate(plain.replace("**", "^").replace(" per ", "/").split("/")):
-        for word in re.findall(r"[^\s*·⋅()]+", re.sub(r"(?<=\w\w)\.(?=[a-zA-Z])|(?<=\d)\.(?=[a-zA-Z])", " ", part)):
-            if factor := _FACTOR.fullmatch(word):
-                symbol = _SPELLINGS.get(factor[1].lower(), factor[1])
-                powers.append((symbol, float(factor[2] or 1) * (-1 if index else 1)))
-            elif word != "1":
-                return label
+    spaced = re.sub(r"(?<=[a-zA-Z]{2})\.(?=[a-zA-Z])|(?<=\d)\.(?=[a-zA-Z])", " ", plain.replace("**", "^"))
+    # As lab shorthand has it, a slash divides by all up to the closing bracket, but never undoes a minus sign.
+    powers, outer, sign = [], [1], 1
+    for word in re.findall(r"[()/]|[^\s*·⋅()/]+", spaced.replace(" per ", "/")):
+        if word == "(":
+            outer.append(sign)
+        elif word == ")" and len(outer) > 1:
+            sign = outer.pop()
+        elif word == "/":
+            sign = -outer[-1]
+        elif factor := _FACTOR.fullmatch(word):
+            symbol, power = _SPELLINGS.get(factor[1].lower(), factor[1]), float(factor[2] or 1)
+            powers.append((_CAPITALS.get(symbol, symbol), power * (sign if power > 0 else outer[-1])))
+        elif word != "1":
+            return label
     return Unit.of(powers)
 
 

@@ -68,7 +68,7 @@ class Predictor:
 
     def __init__(self, model: Model, dataset: Dataset) -> None:
         self.model, self.dataset = model, dataset
-        self.tracks = tracks = Tracks.of(dataset)
+        self.tracks = tracks = Tracks.of(dataset, by_signal=len(model.signals) > 1)
         self.layout = Layout.of(model, tracks)
         self.equations = equations = compile_equations(model, has_clock=dataset.has_curves)
         slots = [self.layout.positions_by_track(name) for name in equations.parameters]
@@ -76,6 +76,11 @@ class Predictor:
         start = np.broadcast_to(evaluate(model.start, self._condition), len(tracks))
         time = dataset.numbers("time") if dataset.has_curves else np.zeros(len(dataset))
         self._too_early = time < start[tracks.track_of_row]
+        for row in np.flatnonzero(self._too_early & dataset.fitted)[:1]:
+            raise InputError(
+                f"{dataset.place(row)} has a reading at time {time[row]:g}, before its curve's fitted start. "
+                "Leave it out, or name the curve anew."
+            )
         self.record = Record(
             COURSE,
             equations=equations.kernel,

@@ -57,6 +57,11 @@ class Fit:
     def data(self) -> Dataset:
         return self.problem.dataset
 
+    @property
+    def columns(self) -> list[str]:
+        """The conditions that the model reads from the data."""
+        return [name for name in self.problem.equations.conditions if name in self.data.names]
+
     @cached_property
     def values(self) -> Floats:
         """The draws as rows of the engine's flat vectors."""
@@ -95,11 +100,13 @@ class Fit:
         return problem.log_likelihood(values)
 
     def refit(self, data: Source) -> "Fit":
-        """The same model, with the same priors, on other data."""
+        """The same model, priors and time window, on other data. vmax stays that of the first data's enzyme."""
         return fit_problem(Problem(self.model, self._prepared(data)), self.settings)
 
     def _prepared(self, data: Source) -> Dataset:
-        return without_exact_readings(read(data).in_units_of(self.data), [self.model])
+        """New data as the fitted data were taken: in their units and time window, and with their enzyme."""
+        new = read(data).in_units_of(self.data).with_constants_of(self.data)
+        return without_exact_readings(new.within(*self.data.window) if new.has_curves else new, [self.model])
 
     def _problem_at(self, conditions: Conditions | None) -> Problem:
         if conditions is None:

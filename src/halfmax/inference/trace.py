@@ -21,7 +21,7 @@ _PRIOR_DRAWS = 1000
 def stored_groups(fit: "Fit") -> dict[str, xr.Dataset]:
     """The groups that can't be computed again from the others, and the data."""
     data, rows = fit.data, np.flatnonzero(fit.data.fitted)
-    used = [name for name in data.names if name in ("curve", "time", *fit.problem.equations.conditions)]
+    used = [name for name in data.names if name in ("curve", "time", *fit.columns) and name != "row"]
     posterior = _parameters(fit, fit.draws)
     posterior.attrs.update(
         model=fit.name, method=fit.diagnostics.method, passed_diagnostics=int(fit.diagnostics.passed)

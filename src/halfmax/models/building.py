@@ -26,6 +26,8 @@ from halfmax.models.priors import parse_prior
 
 MAX_PARAMETERS = 30
 _ROLES = ("substrate", "inhibitor", "enzyme", "product", "time")
+# The axes of a trace.
+_AXES = ("chain", "draw", "row", "curve")
 _RELATIVE = "_relative"
 
 
@@ -34,8 +36,8 @@ class Choices:
     """What the user decides beside the law. `default_priors` are the defaults as an earlier run resolved them."""
 
     errors: str
-    p0: StartingProduct = "fitted"
-    offset: Offset = "fitted"
+    p0: StartingProduct | None = None
+    offset: Offset | None = None
     priors: Mapping[str, str | float] = field(default_factory=dict)
     default_priors: Mapping[str, str] = field(default_factory=dict)
     enzyme: Enzyme = field(default_factory=Enzyme)
@@ -54,13 +56,13 @@ def build_model(law: Law, tracks: Tracks, choices: Choices) -> Model:
     bare_law = model.signals[result]
     model = with_enzyme(model, dataset, choices.enzyme)
     if dataset.has_curves and result == "rate":
-        model = integrated(model, dataset, choices.p0)
+        model = integrated(model, tracks, choices.p0)
     if dataset.has_curves and choices.offset == "fitted":
         model = with_offset(model, dataset, choices.p0)
     model = replace(model, parameters=(*model.parameters, *noise))
     names = [each.name for each in model.parameters]
-    for name in {name for name in names if names.count(name) > 1}:
-        raise InputError(f"{place} uses {quote(name)}, which halfmax fits itself beside the formula. Rename it.")
+    for name in {name for name in names if names.count(name) > 1 or name in _AXES}:
+        raise InputError(f"{place} uses {quote(name)}, which halfmax needs for itself. Rename it.")
     model = with_amplitude(_with_given_priors(model, law, dataset, choices), bare_law, dataset)
     return with_derived(model, turnover_for(model, dataset, choices.enzyme), scales.rate_unit(dataset))
 
@@ -119,11 +121,15 @@ def _with_parameters(model: Model, tracks: Tracks, choices: Choices, place: str)
     dataset = tracks.dataset
     [(result, formula)] = model.signals.items()
     units = {name: dataset.unit(name) for name in names_in(formula) if name in dataset.columns}
+    if "enzyme" in units:
+        units["enzyme"], to_moles = choices.enzyme.in_moles(units["enzyme"])
     units[result] = scales.rate_unit(dataset) if result == "rate" else dataset.unit(result)
     if (count := len(set(names_in(formula)) - set(units))) > MAX_PARAMETERS:
         raise InputError(f"{place} has {count} parameters; the limit is {MAX_PARAMETERS}. Simplify it.")
     analysis = analyse(formula, result, units, place)
     sizes = {name: scales.column_scale(tracks, name) for name in units}
+    if "enzyme" in sizes:
+        sizes["enzyme"] = replace(sizes["enzyme"], centre=sizes["enzyme"].centre + math.log(to_moles))
     parameters, derived, constants = [], [], dict(analysis.factors)
     stand_ins: dict[str, Expression] = {}
     for name, dimension in analysis.dimensions.items():

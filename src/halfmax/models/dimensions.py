@@ -80,10 +80,9 @@ def analyse(formula: Expression, result: str, units: Mapping[str, Unit | None], 
             if bare and _is_ratio(solver.in_columns(wanted), units):
                 wanted, lead = {}, bare
             return Call(node.function, tuple(matched(part, wanted, lead) for part in node.arguments))
-        parts = [converted(part) for part in node.arguments]
-        if node.function not in _KEEP_UNITS and _is_ratio(solver.in_columns(solver.powers(node.arguments[-1])), units):
-            parts[-1] = matched(node.arguments[-1], {}, node)
-        return Call(node.function, tuple(parts))
+        *others, last = node.arguments
+        pure = node.function not in _KEEP_UNITS and _is_ratio(solver.in_columns(solver.powers(last)), units)
+        return Call(node.function, (*map(converted, others), matched(last, {}, node) if pure else converted(last)))
 
     whole = matched(formula, {result: 1}, Name(result))
     return Analysis(whole, factors, dimensions, {part.name for part in exponents if isinstance(part, Name)})

@@ -13,20 +13,21 @@ from halfmax.models.priors import Prior
 from halfmax.models.scales import rate_unit
 
 MOST_ENZYME = "_most_enzyme"
+ENZYME_FACTOR = "enzyme_factor"
 
 
 def with_enzyme(model: Model, dataset: Dataset, enzyme: Enzyme) -> Model:
     constants, parameters = dict(model.constants), model.parameters
     changes: dict[str, Expression] = {}
     if _named(model, "enzyme"):
-        constants["_sites"] = enzyme.sites or 1
+        constants["_sites"] = (enzyme.sites or 1) * enzyme.in_moles(dataset.unit("enzyme"))[1]
         changes["enzyme"] = Name("enzyme") * Name("_sites")
         if spread := enzyme.spread(dataset):
             prior = Prior.of("LogNormal", mu=0, sigma=spread)
-            parameters += (Parameter("enzyme_factor", prior, Unit(), role="internal", guess=Number(1.0)),)
+            parameters += (Parameter(ENZYME_FACTOR, prior, Unit(), role="internal", guess=Number(1.0)),)
             changes["enzyme"] *= Name("enzyme_factor")
-    elif (vmax := _named(model, "vmax")) and "enzyme" in dataset.columns and dataset.varies("enzyme"):
-        constants[MOST_ENZYME] = float(dataset.numbers("enzyme")[dataset.fitted].max())
+    elif (vmax := _named(model, "vmax")) and "enzyme" in dataset.columns:
+        constants[MOST_ENZYME] = dataset.largest("enzyme")
         changes[vmax] = Name(vmax) * Name("enzyme") / Name(MOST_ENZYME)
     signals = {name: substitute(signal, changes) for name, signal in model.signals.items()}
     return replace(model, signals=signals, parameters=parameters, constants=constants)

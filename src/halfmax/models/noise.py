@@ -14,8 +14,8 @@ from halfmax.models.model import ErrorModel, Parameter
 from halfmax.models.priors import Prior
 from halfmax.models.scales import signal_span
 
-# Degrees of freedom of `combined`: heavy enough to shrug off a wild rate, and with a closed-form tail.
-TAIL_DEGREES = 4
+# Heavy enough to shrug off a wild rate. The closed forms here and in the engine hold for this value alone.
+_FOUR_DEGREES = 4
 DESCRIPTIONS = {
     "constant": "Gaussian noise of one size, sigma",
     "combined": "constant noise (sigma) plus proportional noise (cv), with Student-t tails",
@@ -48,7 +48,7 @@ def noise_scale(errors: ErrorModel, expected: Floats, terms: Mapping[str, Floats
 
 def add_noise(errors: ErrorModel, expected: Floats, terms: Mapping[str, Floats], rng: np.random.Generator) -> Floats:
     heavy = errors.name == "combined"
-    standard = rng.standard_t(TAIL_DEGREES, expected.shape) if heavy else rng.standard_normal(expected.shape)
+    standard = rng.standard_t(_FOUR_DEGREES, expected.shape) if heavy else rng.standard_normal(expected.shape)
     return expected + noise_scale(errors, expected, terms) * standard
 
 
@@ -61,7 +61,7 @@ def predictive_interval(errors: ErrorModel, expected: Floats, scale: Floats) -> 
         middle = (low + high) / 2
         z = (middle[:, None] - expected) / scale
         if errors.name == "combined":
-            bent = z / np.sqrt(TAIL_DEGREES + z * z)
+            bent = z / np.sqrt(_FOUR_DEGREES + z * z)
             below = (1 + bent) ** 2 * (2 - bent) / 4
         else:
             below = special.ndtr(z)

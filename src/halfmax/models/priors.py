@@ -108,13 +108,15 @@ def _quantity(name: str, text: str) -> Quantity:
 
 
 def _range(name: str, text: str, unit: Unit | None, place: str) -> Prior:
-    first, last = (_quantity(name, end.strip()) for end in text.split("..", 1))
+    first, last = (_quantity(name, end.strip()) for end in re.split(r"\.{2,}", text, maxsplit=1))
     low = Quantity(first.value, first.unit or last.unit, place).in_unit(unit, name)
     high = Quantity(last.value, last.unit or first.unit, place).in_unit(unit, name)
     if low >= high:
         raise InputError(f"{place} doesn't rise. Put the lower end first, as in '{name}=1..100'.")
     if low > 0:
-        return Prior.of("LogNormal", mu=math.log(low * high) / 2, sigma=math.log(high / low) / (2 * Z95))
+        return Prior.of(
+            "LogNormal", mu=(math.log(low) + math.log(high)) / 2, sigma=(math.log(high) - math.log(low)) / (2 * Z95)
+        )
     if low == 0:
         return Prior.of("HalfNormal", sigma=high / Z95)
     return Prior.of("Normal", mu=(low + high) / 2, sigma=(high - low) / (2 * Z95))

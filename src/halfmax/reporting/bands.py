@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfmax.arrays import Floats, Integers
-from halfmax.data.dataset import Dataset, number_levels
+from halfmax.data.dataset import Dataset, rows_by_label
 from halfmax.data.units import unit_text
 from halfmax.inference.fit import Fit
 from halfmax.models.noise import predictive_interval
@@ -32,7 +32,7 @@ def x_column(fit: Fit) -> str:
     """Time, or for rates the condition that takes the most values."""
     if fit.data.has_curves:
         return "time"
-    return max(_conditions(fit), key=lambda name: len(np.unique(fit.data.numbers(name))))
+    return max(fit.columns, key=lambda name: len(np.unique(fit.data.numbers(name))))
 
 
 def is_logarithmic(data: Dataset, name: str) -> bool:
@@ -43,10 +43,8 @@ def is_logarithmic(data: Dataset, name: str) -> bool:
 def series_of(fit: Fit) -> list[Series]:
     """A series for each curve, or for each set of the other conditions; evenly picked if there are too many."""
     data, x = fit.data, x_column(fit)
-    labels, index = number_levels(_series_labels(fit, x))
-    members = np.split(np.argsort(index, kind="stable"), np.cumsum(np.bincount(index))[:-1])
-    groups = [(label, rows) for label, rows in zip(labels, members, strict=True) if data.fitted[rows].any()]
-    others = [name for name in _conditions(fit) if name != x]
+    groups = [(label, rows) for label, rows in rows_by_label(_series_labels(fit, x)).items() if data.fitted[rows].any()]
+    others = [name for name in fit.columns if name != x]
     groups.sort(key=lambda group: [data.numbers(name)[group[1][0]] for name in others])
     picked = np.linspace(0, len(groups) - 1, min(len(groups), MOST_SERIES)).round().astype(int)
     groups = [groups[position] for position in picked]
@@ -66,17 +64,13 @@ def series_of(fit: Fit) -> list[Series]:
     ]
 
 
-def _conditions(fit: Fit) -> list[str]:
-    return [name for name in fit.problem.equations.conditions if name in fit.data.names]
-
-
 def _series_labels(fit: Fit, x: str) -> np.ndarray:
     data, tracks = fit.data, fit.problem.tracks
     if data.has_curves:
         return np.array(tracks.wells, dtype=object)[tracks.well_of_row]
     parts = [
         f"{name} " + data.labels(name) + f" {pretty_unit(unit_text(data.unit(name)))}".rstrip()
-        for name in _conditions(fit)
+        for name in fit.columns
         if name != x and data.varies(name)
     ]
     return np.array([", ".join(row) for row in zip(*parts, strict=True)] or [""] * len(data), dtype=object)

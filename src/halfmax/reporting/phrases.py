@@ -15,6 +15,7 @@ from halfmax.errors import plural
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import INTERVAL, Estimate, variables
 from halfmax.inference.fit import Fit
+from halfmax.models.laws import CATALOGUE
 from halfmax.models.model import Parameter
 from halfmax.models.noise import DESCRIPTIONS
 
@@ -100,6 +101,14 @@ def r_squared_text(share: float | None) -> str:
     if share is None:
         return "-"
     return f"{share:.{int(np.clip(1 - math.floor(math.log10(max(1 - share, 1e-12))), 3, 8))}f}"
+
+
+def subtitle(fit: Fit) -> str:
+    """The equation, and for a user's own the names in it that were taken from the table and not fitted."""
+    parts = [fit.model.equation] if fit.model.equation != fit.name else []
+    if fit.columns and all(law.equation != fit.model.equation for law in CATALOGUE.values()):
+        parts.append(f"from the table: {', '.join(fit.columns)}")
+    return "; ".join(parts)
 
 
 def data_sentence(result: Result) -> str:

@@ -27,8 +27,7 @@ def render(result: Result) -> Group:
     parts: list[RenderableType] = [plain(result.title, "bold underline"), plain(phrases.data_sentence(result))]
     for name, fit in result.items():
         heading = plain(name, "bold cyan")
-        if fit.model.equation != name:
-            heading += plain(f"   {fit.model.equation}", "not bold default")
+        heading += plain(f"   {phrases.subtitle(fit)}", "not bold default")
         parts += ["", heading]
         if not fit.diagnostics.passed:
             parts.append(plain("  FAILED its diagnostics: don't use these numbers.", "bold red"))

@@ -137,9 +137,7 @@ def _load_fits(folder: Path, content: dict[str, Any]) -> Fits:
         arrays = {
             group: {str(name): array.values for name, array in node[group].data_vars.items()} for group in node.children
         }
-        data = problem.dataset
-        same_priors = entry["priors"] == {each.name: each.prior.text() for each in problem.model.parameters}
-        if not same_priors or arrays["observed_data"][data.response].tolist() != data.readings[data.fitted].tolist():
+        if entry["priors"] != {each.name: each.prior.text() for each in problem.model.parameters} or study != job.study:
             raise ValueError("the study or the data have changed since the fit")
         estimates = {name: Estimate(**estimate) for name, estimate in entry["parameters"].items()}
         known = {field.name for field in fields(Diagnostics)}

@@ -1,7 +1,9 @@
 """From a study and its table to problems that are ready to sample. Whatever is wrong with the input shows here."""
 
+import hashlib
+import json
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 from halfmax.data.dataset import CONCENTRATIONS, Dataset
 from halfmax.data.selection import rows_where, within_times
@@ -34,11 +36,13 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
         raise InputError(f"{data.source} has no readings. Fill in its {data.response!r} column.")
     study = _with_defaults(study, data)
     tracks = Tracks.of(data)
-    common = Choices(study.errors or "", study.p0 or "fitted", study.offset or "fitted", enzyme=study.enzyme_details)
-    models = []
+    models, fingerprints = [], []
     for choice in study.models:
         law = find_law(choice.law)
-        choices = replace(common, priors={**study.priors, **choice.priors}, default_priors=choice.default_priors)
+        fingerprints.append(_fingerprint(study, law.equation, data))
+        stored = choice.default_priors if choice.defaults_for == fingerprints[-1] else {}
+        priors = {**study.priors, **choice.priors}
+        choices = Choices(study.errors or "", study.p0, study.offset, priors, stored, study.enzyme_details)
         models.append(replace(build_model(law, tracks, choices), name=choice.name or law.name))
         _used_priors(choice.priors, models[-1:], ())
         if [model.name for model in models].count(models[-1].name) > 1:
@@ -47,7 +51,7 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
     data = without_exact_readings(data, models)
     if not data.observed.any():
         raise InputError(f"{data.source} has no measured readings, only limits or exact zeros. Add some.")
-    resolved = [_with_default_priors(choice, model, study) for choice, model in zip(study.models, models, strict=True)]
+    resolved = [_with_default_priors(study, *each) for each in zip(study.models, models, fingerprints, strict=True)]
     return [Problem(model, data) for model in models], study.model_copy(update={"models": resolved, "priors": priors})
 
 
@@ -81,9 +85,16 @@ def _used_priors(
     return used
 
 
-def _with_default_priors(choice: ModelChoice, model: Model, study: Study) -> ModelChoice:
+def _with_default_priors(study: Study, choice: ModelChoice, model: Model, fingerprint: str) -> ModelChoice:
     given = {**study.priors, **choice.priors}
     defaults = {
         each.name: each.prior.text() for each in model.parameters if given_prior(each.name, given, model) is None
     }
-    return choice.model_copy(update={"default_priors": defaults})
+    return choice.model_copy(update={"default_priors": defaults, "defaults_for": fingerprint})
+
+
+def _fingerprint(study: Study, equation: str, data: Dataset) -> str:
+    """Stored folders hold this hash, so it must stay the same from release to release."""
+    choices = [equation, study.errors, study.p0, study.offset, *astuple(study.enzyme_details), data.fitted.tolist()]
+    table = {data.header(name): data.columns[name].values.tolist() for name in data.names}
+    return hashlib.sha256(json.dumps([choices, table]).encode()).hexdigest()[:16]

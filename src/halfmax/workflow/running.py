@@ -108,6 +108,7 @@ def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterato
 
         try:
             groups[name] = run(Job(study, table, optional_priors=job.optional_priors), of_all)
+            groups.study = job.study.model_copy(update={"priors": groups[name].study.priors})
         except InputError as error:
             groups.errors[name] = str(error)
         waiting.append(name)

@@ -41,11 +41,16 @@ class _Options(BaseModel):
 
 
 class ModelChoice(_Options):
-    """A law's name or a formula. `default_priors` are the defaults as they were resolved when the study ran."""
+    """A law's name or a formula.
+
+    `default_priors` are the defaults as they were resolved when the study ran. They hold only while the data and
+    choices are those whose hash is `defaults_for`.
+    """
 
     law: str
     name: str | None = Field(None, min_length=1)
     default_priors: dict[str, str] = {}
+    defaults_for: str | None = None
 
 
 class Study(_Options):
@@ -90,18 +95,14 @@ class Study(_Options):
     def overridden_by(self, other: "Study") -> "Study":
         """This study with the options that `other` sets. Priors and conditions on rows add to those here."""
         changes = {name: getattr(other, name) for name in other.model_fields_set}
-        # Stored defaults belong to the rows and choices that they were resolved for.
-        stale = bool(set(changes) - {"priors", "sampler", "draws", "seed", "title"})
 
         def kept(priors: Mapping[str, Any]) -> dict[str, Any]:
-            return {name: spec for name, spec in priors.items() if name not in other.priors}
+            replaced = {name.lower() for name in other.priors if name not in priors}
+            return {
+                name: spec for name, spec in priors.items() if name not in other.priors and name.lower() not in replaced
+            }
 
-        models = [
-            model.model_copy(
-                update={"priors": kept(model.priors), "default_priors": {} if stale else model.default_priors}
-            )
-            for model in self.models
-        ]
+        models = [model.model_copy(update={"priors": kept(model.priors)}) for model in self.models]
         merged = {"priors": {**kept(self.priors), **other.priors}, "where": self.where + other.where}
         return self.model_copy(update={"models": models, **changes, **merged})
 
