@@ -48,7 +48,7 @@ def test_a_failed_fit_is_marked_everywhere_and_exits_1(halfmax, write, tmp_path)
     [
         ("", [], "is empty"),
         ("substrate,speed\n1,2\n", [], "no 'rate' column"),
-        ("dose,rate\n1,2\n2,3\n", [], "needs a 'substrate' column"),
+        ("dose,rate\n1,2\n2,3\n", [], "needs the column 'substrate'"),
         (RATES.replace("28", "twenty"), [], "line 5: 'twenty'"),
         (RATES.replace("\n4,", "\n-4,"), [], "below zero"),
         ("substrate,rate\n0,0\n5,1\n5,1.1\n5,0.9\n", [], "single concentration"),
@@ -157,3 +157,11 @@ def test_a_cached_fit_imports_only_what_it_needs(write):
 
 def test_every_public_name_is_documented():
     assert all(getattr(hm, name).__doc__ for name in hm.__all__)
+
+
+def test_a_closed_pipe_loses_no_result(write, tmp_path):
+    command = [sys.executable, "-m", "halfmax", "fit", write(RATES), "-m", MM, "--out", tmp_path / "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+    assert hm.load(tmp_path / "out").passed

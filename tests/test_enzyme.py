@@ -15,6 +15,8 @@ import halfmax as hm
         ("uM/min", {"enzyme": "0.5 ug/mL", "molar_mass": "50kDa"}, 100, "1/min"),
         ("nmol/min", {"enzyme": "2nM", "volume": "100uL"}, 5000, "1/min"),
         ("nmol/min", {"enzyme": "0.5mg/L", "molar_mass": "50000 g/mol", "volume": "0.1 mL", "sites": 2}, 500, "1/min"),
+        ("umol/min/mg", {"molar_mass": "32kDa"}, 32, "1/min"),
+        ("U/mg", {"molar_mass": "32kDa", "sites": 2}, 16, "1/min"),
         ("nmol/h", {"enzyme": "5 pmol"}, 200, "1/h"),
         ("uM/min", {"enzyme": "1 pmol", "volume": "100uL"}, 100, "1/min"),
     ],

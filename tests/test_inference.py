@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -176,3 +178,9 @@ def test_the_second_substrate_runs_out_too():
     table = curves().assign(**{"substrate b (nM)": 3000})
     problem = problem_for(table, "rate = k*substrate*substrate_b", errors="constant", p0="zero", offset="none")
     assert problem.predict(problem.layout.join({"k": 1, "sigma": 1}))[[24, -1]] == pytest.approx([2.5, 3])
+
+
+def test_a_fit_survives_pickling_and_takes_conditions_with_units(fit):
+    assert pickle.loads(pickle.dumps(fit)).predict({"substrate (mM)": 0.01}) == pytest.approx(
+        fit.predict({"substrate": 10})
+    )

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import MM, RATES, curves, problem_for
+from support import MM, RATES, curves, problem_for, rates
 
 import halfmax as hm
 from halfmax.data import tables
@@ -59,6 +59,8 @@ def test_a_dataframe_reads_like_its_file():
         ("substrate;rate\n1;1,234\n2;2,345\n", "could mean 1.234 or 1234"),
         ("substrate,rate,Rate\n1,2,3\n", "two columns for 'rate'"),
         ('substrate,rate,note\n1,2,"bubble\n2,3,\n4,5,\n', "line 2 opens a quote"),
+        ("substrate,rate,rate 2\n1,2,3\n", "Replicates go in rows"),
+        ("well,substrate,rate\nA1,1,2\nA2,3,4\nAverage,2,3\n", "line 4 is marked 'Average'"),
         ("substrate,rate,\n1,2,3\n", "column with no header"),
         (b"PK\x03\x04\x00\x00\x08\x00\x00\x81\x9d", "not a text file"),
     ],
@@ -81,6 +83,17 @@ def test_negative_empty_and_censored_readings_are_data(write):
 
 def test_a_short_utf8_file_keeps_its_symbols(write):
     assert hm.read(write("[S] (µM),v (ΔA/min)\n1,2\n2,3\n4,5\n8,6\n")).header("rate") == "rate (ΔA/min)"
+
+
+def test_spaces_may_group_the_digits_of_a_decimal_comma(write):
+    assert hm.read(write("substrate;rate\n1;500,5\n2;2 060,125\n")).readings.tolist() == [500.5, 2060.125]
+
+
+def test_an_enzyme_column_may_hold_names():
+    assert list(hm.fit(pd.concat([rates().assign(enzyme=name) for name in ("LDH", "MDH")]), MM, by="enzyme")) == [
+        "LDH",
+        "MDH",
+    ]
 
 
 def test_limits_are_refused(write, monkeypatch):

@@ -1,5 +1,6 @@
 """Running `fit` and `demo`: what is printed, what is written, and the exit status."""
 
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -67,14 +68,25 @@ def _show_group(groups: Groups, name: str, *, as_json: bool) -> None:
         return
     print(f"Error: {groups.errors[name]}", file=sys.stderr)
     if as_json:
-        print(to_json(group_entry(groups, name)), flush=True)
+        _print(to_json(group_entry(groups, name)))
 
 
 def _show(fits: Fits, content: dict[str, Any] | None) -> None:
     if content is None:
-        Console(width=None if sys.stdout.isatty() else 100).print(render(fits), "")
+        console = Console(width=None if sys.stdout.isatty() else 100)
+        with console.capture() as shown:
+            console.print(render(fits))
+        _print(shown.get())
         return
-    print(to_json(content), flush=True)
+    _print(to_json(content))
     for finding in fits.findings:
         if finding.code == "failed-diagnostics":
             print(plain(finding.message), file=sys.stderr)
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. The result folder is still wanted.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -144,9 +144,10 @@ class Dataset:
     def with_status(self, rows: Flags, status: Status) -> "Dataset":
         return replace(self, status=np.where(rows, status, self.status))
 
-    def at(self, conditions: Mapping[str, ArrayLike]) -> "Dataset":
-        """Unmeasured rows at other conditions, given in this table's units."""
+    def at(self, conditions: Mapping[str, ArrayLike], given_units: Mapping[str, Unit | None]) -> "Dataset":
+        """Unmeasured rows at other conditions, in this table's units where no others are given."""
         units = {name: None if name == "curve" else self.unit(name) for name in (self.response, *conditions)}
+        units |= {name: unit for name, unit in given_units.items() if unit}
         try:
             arrays = np.broadcast_arrays(*(np.atleast_1d(values) for values in conditions.values()))
         except ValueError:

@@ -44,7 +44,7 @@ class Enzyme:
             amount = _positive(self.amount, "--enzyme", example, concentration=True)
             dataset = dataset.with_column("enzyme", amount.value, amount.unit)
         if "enzyme" not in dataset.columns:
-            if self != Enzyme():
+            if self != Enzyme() and (self.error is not None or self.per_mass(dataset.unit(dataset.response)) is None):
                 raise InputError("kcat needs the amount of enzyme. Add --enzyme, as in --enzyme 2nM.")
             return dataset
         if dataset.largest("enzyme") == 0:
@@ -58,13 +58,20 @@ class Enzyme:
                 return molar, factor / self._grams_per_mole()
         return unit, 1.0
 
+    def per_mass(self, rate_unit: Unit | None) -> Turnover | None:
+        """For a specific activity, such as umol/min/mg, which needs only the molar mass."""
+        factor = (rate_unit * _GRAMS_PER_MOLE).factor_to(_per_time(rate_unit)) if rate_unit else None
+        if rate_unit is None or factor is None or self.molar_mass is None:
+            return None
+        return Turnover(factor * self._grams_per_mole() / (self.sites or 1), _per_time(rate_unit), 0.0)
+
     def turnover(self, dataset: Dataset, rate_unit: Unit | None) -> Turnover:
         """For the table's highest amount of enzyme, which is the one that vmax refers to."""
         unit, to_moles = self.in_moles(dataset.unit("enzyme"))
         if unit is None or rate_unit is None:
             lacking = "the enzyme, as in 2nM" if unit is None else "the data, as in 'rate (uM/min)' or 'product (uM)'"
             raise InputError(f"kcat needs a unit for {lacking}.")
-        per_time = Unit(((next((name for name, _ in rate_unit.powers if name in TIME_SYMBOLS), "min"), -1),))
+        per_time = _per_time(rate_unit)
         if _is_molar(unit / _GRAMS_PER_MOLE):
             raise InputError(f"The enzyme is given by mass, in {unit}. For kcat, add --molar-mass, as in 32kDa.")
         for by_volume in (0, 1, -1) if _is_molar(unit) else ():
@@ -74,7 +81,8 @@ class Enzyme:
                 return Turnover(factor / sites, per_time, self.spread(dataset))
         raise InputError(
             f"kcat can't be had from rates in {rate_unit} and enzyme in {unit}. Rates must be a molar amount or "
-            "concentration per time, and the enzyme molar (2nM) or by mass (0.5ug/mL)."
+            "concentration per time, and the enzyme molar (2nM) or by mass (0.5ug/mL). For rates per mg, give "
+            "--molar-mass alone."
         )
 
     def _grams_per_mole(
@@ -109,6 +117,10 @@ class Enzyme:
         if relative > 1:
             raise InputError(f"{error.origin} is larger than the amount itself. Give its standard deviation.")
         return float(np.sqrt(np.log1p(relative**2)))
+
+
+def _per_time(rate_unit: Unit) -> Unit:
+    return Unit(((next((name for name, _ in rate_unit.powers if name in TIME_SYMBOLS), "min"), -1),))
 
 
 def _is_molar(unit: Unit) -> bool:

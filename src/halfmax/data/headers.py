@@ -65,6 +65,7 @@ def response_of(names: list[str]) -> str | None:
 def find_column(name: str, names: list[str]) -> str | None:
     """The column that a user's word means, in any case or by a usual name."""
     plain = column_name(name)
-    if plain in names:
-        return plain
+    for candidate in (plain, f"{plain}_name"):
+        if candidate in names:
+            return candidate
     return next((role for role, aliases in ALIASES.items() if plain in aliases and role in names), None)

@@ -3,6 +3,8 @@
 import csv
 import io
 import math
+import re
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 type Source = str | PathLike[str] | pd.DataFrame | Dataset
 
+_SUMMARIES = ("total", "grand total", "sum", "average", "avg", "mean", "median", "sd", "stdev", "sem")
 _CENSORED = {">": Status.ABOVE, "<": Status.BELOW}
 # Squares and products of such numbers still fit in a float.
 _LARGEST_NUMBER = 1e50
@@ -40,14 +43,18 @@ def read(source: Source) -> Dataset:
 def _dataset(table: Table) -> Dataset:
     if not table.rows:
         raise InputError(f"{table.source} has a header but no rows of data. Add the measurements below it.")
+    table = replace(
+        table, headers=[_header(*each) for each in zip(table.headers, zip(*table.rows, strict=True), strict=True)]
+    )
     names = assign_roles(table.headers)
+    _refuse_summary_rows(table)
     response = response_of(names) or "rate"
     numeric = {response, *CONCENTRATIONS} | ({"time"} if response != "rate" else set())
     texts = {}
     for name, header, column in zip(names, table.headers, zip(*table.rows, strict=True), strict=True):
-        if name in texts:
+        if name in texts or (_is_replicate(name, response) and any(column)):
             raise InputError(
-                f"{table.source} has two columns for {quote(name)}; the second is {quote(header)}. "
+                f"{table.source} has two columns for {quote(name if name in texts else response)}; the second is {quote(header)}. "
                 "Rename or remove one. Replicates go in rows of their own."
             )
         if name and (name == response or any(column)):
@@ -71,6 +78,27 @@ def _dataset(table: Table) -> Dataset:
             columns[name] = Column(_labels(texts[name], marks), column_unit(header, name))
     dataset = Dataset(columns, response, status, np.array(table.lines), table.source, table.row_word)
     return _without_blank_rows(dataset, [name for name in columns if name in numeric - {response}]).checked()
+
+
+def _header(header: str, column: tuple[str, ...]) -> str:
+    """A column headed `enzyme` may hold names and not amounts."""
+    filled = [cell for cell in column if cell.lower() not in cells.MISSING]
+    names_only = filled and all(cell[0].isalpha() for cell in filled)
+    return f"{header} name" if header.lower() in CONCENTRATIONS and names_only else header
+
+
+def _is_replicate(name: str, response: str) -> bool:
+    return re.fullmatch(rf"{response}_?(rep(licate)?_?)?\d+", name) is not None
+
+
+def _refuse_summary_rows(table: Table) -> None:
+    """A row that sums up the others would otherwise be fitted as one more reading."""
+    for row in range(max(1, len(table.rows) - 4), len(table.rows)):
+        for index, cell in enumerate(table.rows[row]):
+            if cell.lower().rstrip(":") in _SUMMARIES and sum(each[index] == cell for each in table.rows) == 1:
+                raise InputError(
+                    f"{table.place(row)} is marked {quote(cell)}, so it is no measurement. Remove that row."
+                )
 
 
 def _continues_numbers(texts: dict[str, tuple[str, ...]], numeric: set[str], column: tuple[str, ...]) -> bool:

@@ -40,7 +40,7 @@ def within_times(dataset: Dataset, skip: str | float | None, until: str | float 
         if not dataset.fitted.any():
             raise InputError(
                 f"{option} {quote(text)} leaves no readings: {dataset.header('time')} runs from {time.min():g} to "
-                f"{time.max():g}. Choose a wider window."
+                f"{time.max():g}, and the window from {dataset.window[0]:g} to {dataset.window[1]:g}. Widen it."
             )
     return dataset
 

@@ -1,6 +1,7 @@
 """A model's predictions and their sensitivities at any conditions, apart from the error model."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import int64
@@ -99,6 +100,10 @@ class Predictor:
             slot_values=np.array(slots, dtype=np.int64).T,
             condition_values=np.array(conditions, dtype=float).T,
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Records hold addresses, which mean nothing in a copy or in another process.
+        return type(self), (self.model, self.dataset)
 
     def predict(self, draws: Floats) -> Floats:
         """The expected reading of each row, along a last axis that replaces the draws' own."""

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
+from halfmax.data.headers import column_name, column_unit
 from halfmax.data.reading import Source, read
 from halfmax.engine.exact import without_exact_readings
 from halfmax.engine.problem import Problem
@@ -111,7 +112,13 @@ class Fit:
     def _problem_at(self, conditions: Conditions | None) -> Problem:
         if conditions is None:
             return self.problem
-        design = conditions.in_units_of(self.data) if isinstance(conditions, Dataset) else self.data.at(conditions)
+        if not isinstance(conditions, Dataset):
+            if not hasattr(conditions, "keys"):
+                raise InputError('Give conditions by column, as in {"substrate": [1, 10]}.')
+            names = {header: column_name(header) for header in conditions}
+            units = {name: column_unit(header, name) for header, name in names.items()}
+            conditions = self.data.at({name: conditions[header] for header, name in names.items()}, units)
+        design = conditions.in_units_of(self.data)
         return Problem(self.model, self.problem.tracks.completed(design))
 
     def carried_to(self, conditions: Conditions | None, draws: int | None) -> tuple[Problem, Floats]:

@@ -82,8 +82,9 @@ def _in_column_names(law: Law, dataset: Dataset, place: str) -> tuple[str, Expre
             renamed[name] = Name(column)
         elif name not in law.parameters and (law.built_in or name.lower() in _ROLES):
             raise InputError(
-                f"{place} needs a {name.lower()!r} column, but {dataset.source} has only {listing(dataset.names)}. "
+                f"{place} needs the column {name.lower()!r}, but {dataset.source} has only {listing(dataset.names)}. "
                 f"Add one or rename a header, as in '{name.lower()} ({'min' if name.lower() == 'time' else 'uM'})'."
+                + (" Or give --enzyme." if name.lower() == "enzyme" else "")
             )
         elif not law.built_in and len(name) > 5 and (slip := suggestion(name, dataset.names, closeness=0.85)):
             raise InputError(f"{place} uses {quote(name)}, which is no column.{slip} If not, choose another name.")

@@ -35,7 +35,7 @@ def with_enzyme(model: Model, dataset: Dataset, enzyme: Enzyme) -> Model:
 
 def turnover_for(model: Model, dataset: Dataset, enzyme: Enzyme) -> Turnover | None:
     if "enzyme" not in dataset.columns:
-        return None
+        return enzyme.per_mass(rate_unit(dataset))
     try:
         return enzyme.turnover(dataset, rate_unit(dataset))
     except InputError:

@@ -58,6 +58,8 @@ def to_expression(node: ast.expr, place: str, depth: int = 0) -> Expression:
             return to_expression(operand, place, depth + 1)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             return call("negative", operand)
+        case ast.BinOp(left=ast.Name(id="e"), op=ast.Pow()):
+            raise InputError(f"{place} raises 'e' to a power, and e would be fitted. Write exp(...), or rename it.")
         case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
             return call(_OPERATORS[type(operator)], left, right)
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):

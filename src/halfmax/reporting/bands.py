@@ -21,6 +21,7 @@ class Series:
     """`credible` and `predictive` hold the lower and upper ends of the 95% bands along `grid`."""
 
     label: str
+    conditions: str
     rows: Integers
     grid: Floats
     line: Floats
@@ -43,7 +44,9 @@ def is_logarithmic(data: Dataset, name: str) -> bool:
 def series_of(fit: Fit) -> list[Series]:
     """A series for each curve, or for each set of the other conditions; evenly picked if there are too many."""
     data, x = fit.data, x_column(fit)
-    groups = [(label, rows) for label, rows in rows_by_label(_series_labels(fit, x)).items() if data.fitted[rows].any()]
+    described, tracks = _described(fit, x), fit.problem.tracks
+    labels = tracks.labels("curve")[tracks.track_of_row] if data.has_curves else described
+    groups = [(label, rows) for label, rows in rows_by_label(labels).items() if data.fitted[rows].any()]
     others = [name for name in fit.columns if name != x]
     groups.sort(key=lambda group: [data.numbers(name)[group[1][0]] for name in others])
     picked = np.linspace(0, len(groups) - 1, min(len(groups), MOST_SERIES)).round().astype(int)
@@ -59,17 +62,18 @@ def series_of(fit: Fit) -> list[Series]:
     low, line, high = np.quantile(expected, [0.025, 0.5, 0.975], axis=0).reshape(3, -1, _GRID)
     predictive = predictive_interval(fit.model.errors, expected, problem.noise_scale(values)).reshape(2, -1, _GRID)
     return [
-        Series(label, rows, grids[i], line[i], np.array([low[i], high[i]]), predictive[:, i])
+        Series(label, described[rows[0]], rows, grids[i], line[i], np.array([low[i], high[i]]), predictive[:, i])
         for i, (label, rows) in enumerate(groups)
     ]
 
 
-def _series_labels(fit: Fit, x: str) -> np.ndarray:
-    data, tracks = fit.data, fit.problem.tracks
-    if data.has_curves:
-        return np.array(tracks.wells, dtype=object)[tracks.well_of_row]
+def _described(fit: Fit, x: str) -> np.ndarray:
+    """Each row's conditions, other than `x`, in words."""
+    data = fit.data
     parts = [
-        f"{name} " + data.labels(name) + f" {pretty_unit(unit_text(data.unit(name)))}".rstrip()
+        f"{name} "
+        + np.array([f"{value:.4g}" for value in data.numbers(name)], dtype=object)
+        + f" {pretty_unit(unit_text(data.unit(name)))}".rstrip()
         for name in fit.columns
         if name != x and data.varies(name)
     ]

@@ -84,7 +84,9 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
         key.append(Line2D([], [], marker="o", linestyle="", color=_GREY, markerfacecolor="none", markersize=4.5))
         labels.append("not fitted")
     for position in np.unique(np.linspace(0, count - 1, min(count, _MOST_IN_LEGEND)).round().astype(int))[::-1]:
-        if label := every_series[position].label:
+        if label := every_series[position].label if count <= _MOST_IN_LEGEND else every_series[position].conditions:
+            if label in labels:
+                continue
             key.append(Line2D([], [], color=colours[position], marker="o", markersize=4))
             labels.append(label if len(label) <= 26 else label[:25] + "…")
     top.legend(key, labels, loc="upper left", bbox_to_anchor=(1.01, 1))

@@ -57,9 +57,10 @@ def estimate_row(name: str, estimate: Estimate, factor: float = 1.0, unit: str |
     shown_unit = pretty_unit(unit or estimate.unit)
     # Half the interval's shorter arm, since a long tail makes the sd say little of the other digits.
     error = min(estimate.median - estimate.lower, estimate.upper - estimate.median) / 2 * factor
-    median, lower, upper, mean = (
-        rounded(value * factor, error) for value in (estimate.median, estimate.lower, estimate.upper, estimate.mean)
-    )
+    ends = (estimate.median * factor, estimate.lower * factor, estimate.upper * factor)
+    # An end far from the median is known to no more digits than its distance from there.
+    median, lower, upper = (rounded(value, max(error, abs(value - ends[0]) / 4)) for value in ends)
+    mean = rounded(estimate.mean * factor, estimate.sd * factor)
     if estimate.sd == 0:
         return Row(name, median, "fixed", "", shown_unit)
     if not estimate.determined:
@@ -75,32 +76,46 @@ def estimate_row(name: str, estimate: Estimate, factor: float = 1.0, unit: str |
     )
 
 
-def constant_rows(fit: Fit) -> list[Row]:
-    rows = []
-    for label in (label for each in variables(fit.problem) if each.role != "well" for label in each.labels):
+def constant_rows(fit: Fit, *, noise: bool = True) -> list[Row]:
+    rows, roles = [], ("constant", "noise") if noise else ("constant",)
+    for label in (label for each in variables(fit.problem) if each.role in roles for label in each.labels):
         estimate = fit.parameters[label]
         rows.append(estimate_row(label, estimate))
         unit = parse_unit(estimate.unit or "")
         if label in _CONVENTIONAL and unit and (factor := unit.factor_to(_CONVENTIONAL[label])) not in (None, 1):
-            rows.append(estimate_row("", estimate, factor or 1, str(_CONVENTIONAL[label])))
+            rows.append(estimate_row(label, estimate, factor or 1, str(_CONVENTIONAL[label])))
     return rows
 
 
 def curve_table(fit: Fit, r_squared: RSquared) -> tuple[list[str], list[list[str]]]:
     """Headers, and for each curve its own parameters and R²."""
     own = [each for each in variables(fit.problem) if each.per == "curve"]
-    headers = ["curve", *(each.name + (f" ({pretty_unit(each.unit)})" if each.unit else "") for each in own), "R²"]
+    tracks = fit.problem.tracks
+    conditions = {name: tracks.labels(name) for name in fit.columns if fit.data.has_curves and fit.data.varies(name)}
+    headers = [
+        "curve",
+        *(axis_label(fit.data, name) for name in conditions),
+        *(each.name + (f" ({pretty_unit(each.unit)})" if each.unit else "") for each in own),
+        "R²",
+    ]
     rows = []
-    for curve, share in r_squared.by_curve.items():
+    for index, (curve, share) in enumerate(r_squared.by_curve.items()):
         cells = [estimate_row("", fit.parameters[f"{each.name}[{curve}]"]) for each in own]
-        rows.append([curve, *(cell.mean_and_sd or cell.value for cell in cells), r_squared_text(share)])
+        rows.append(
+            [
+                curve,
+                *(labels[index] for labels in conditions.values()),
+                *(cell.mean_and_sd or cell.value for cell in cells),
+                r_squared_text(share),
+            ]
+        )
     return headers, rows
 
 
 def r_squared_text(share: float | None) -> str:
     if share is None:
         return "-"
-    return f"{share:.{int(np.clip(1 - math.floor(math.log10(max(1 - share, 1e-12))), 3, 8))}f}"
+    return f"{share:z.{int(np.clip(1 - math.floor(math.log10(max(1 - share, 1e-12))), 3, 8))}f}"
 
 
 def subtitle(fit: Fit) -> str:
@@ -134,7 +149,7 @@ def diagnostics_sentence(diagnostics: Diagnostics) -> str:
     sizes = f"ESS {diagnostics.ess_bulk:,.0f} (tail {diagnostics.ess_tail:,.0f})"
     if diagnostics.method == "nuts":
         return f"NUTS, R-hat {diagnostics.rhat:.3f}, {sizes}, {plural(diagnostics.divergences or 0, 'divergence')}"
-    return f"importance sampling, {sizes}, Pareto k {diagnostics.pareto_k:.2f}"
+    return f"importance sampling, {sizes}, Pareto k {math.floor(100 * (diagnostics.pareto_k or 0)) / 100:.2f}"
 
 
 def prior_range(parameter: Parameter) -> str:
@@ -149,5 +164,5 @@ def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]
     table: dict[str, dict[str, list[Row]]] = {}
     for group, result in groups.items():
         for name, fit in result.items():
-            table.setdefault(name, {})[group] = [row for row in constant_rows(fit) if row.name]
+            table.setdefault(name, {})[group] = constant_rows(fit, noise=False)
     return table

@@ -30,8 +30,9 @@ def check_writable(folder: Path, names: Collection[str], inputs: Collection[Path
     """Refuse now, and not after a long fit, what `write_folder` would refuse."""
     with _reporting(folder):
         existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
-        if not existing.is_dir() or not os.access(existing, os.W_OK):
-            raise InputError(f"{existing} is not a folder that can be written to. {_ELSEWHERE}")
+        if not existing.is_dir():
+            raise InputError(f"{existing} is not a folder. {_ELSEWHERE}")
+        tempfile.TemporaryFile(dir=existing).close()
         ours = _read_manifest(folder)[0]
         for name in names:
             path = folder / name
@@ -115,6 +116,4 @@ def _reporting(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(
-            f"Can't write {path}: {error.strerror or error}. Free some space, or choose another place."
-        ) from None
+        raise InputError(f"Can't write {path}: {error.strerror or error}. Choose another place.") from None
