@@ -59,6 +59,7 @@ def test_a_failed_fit_is_marked_everywhere_and_exits_1(halfmax, write, tmp_path)
         (RATES, ["--prior", "km=Banana(1)"], "no distribution"),
         (RATES, ["-m", "rate = __import__('os').mkdir('made')"], "not arithmetic"),
         (RATES, ["--skip", "1min"], "holds rates"),
+        (RATES, ["--errors", "plate"], "holds rates"),
         (RATES, ["--by", "state"], "no column 'state'"),
         (RATES, ["--errors", "gaussian"], "--errors is 'gaussian'"),
         (RATES, ["--draws", "0"], "--draws is '0'"),

@@ -64,7 +64,7 @@ def test_rates_and_curves_match_scipy(model):
         rate(table.iloc[:, 0].to_numpy()), rel=1e-12
     )
     table = with_blank(curves())
-    problem = problem_for(table, model)
+    problem = problem_for(table, model, errors="constant")
     expected = [
         product_made(rate, well.iloc[0, 1], well.iloc[:, 2].to_numpy())
         for _, well in table.groupby("curve", sort=False)
@@ -100,7 +100,7 @@ def test_finite_at_zero_substrate_when_it_runs_out_and_at_2000_km(h, k):
 def test_uneven_shuffled_curves_with_gaps_are_predicted_row_by_row():
     table = curves()
     kept = table.sample(frac=0.6, random_state=1)
-    whole, part = (problem_for(each, MM, p0="zero", offset="none") for each in (table, kept))
+    whole, part = (problem_for(each, MM, errors="constant", p0="zero", offset="none") for each in (table, kept))
     expected = whole.predict(values_for(whole, MODELS[MM][0]))[kept.index]
     assert part.predict(values_for(part, MODELS[MM][0])) == pytest.approx(expected, abs=1e-6)
 
@@ -119,13 +119,13 @@ def test_observed_censored_and_missing_readings_score_as_in_scipy(errors, family
 
 
 def test_points_and_values_are_inverses():
-    problem = problem_for(with_blank(curves()), "hill", priors={"h": "Uniform(0.5, 3)"})
+    problem = problem_for(with_blank(curves()), "hill", errors="constant", priors={"h": "Uniform(0.5, 3)"})
     values = problem.sample_prior(50, np.random.default_rng(0))
     assert problem.to_values(problem.to_points(values)) == pytest.approx(values, rel=1e-8, abs=1e-10)
 
 
 def test_a_curve_that_blows_up_is_rejected_and_not_scored():
-    problem = problem_for(curves(), "rate = k*(a + product)^2", p0="zero", offset="none")
+    problem = problem_for(curves(), "rate = k*(a + product)^2", errors="constant", p0="zero", offset="none")
     values = values_for(problem, {"k": 100, "a": 1})
     assert problem.log_density(problem.to_points(values)) == -np.inf
     assert np.isnan(problem.predict(values)).all()

@@ -123,7 +123,7 @@ def test_score_and_refit_take_new_data_in_other_units(fit):
 def test_a_new_curve_is_predicted_from_zero_product_and_a_measured_one_on_its_own_start():
     table = curves()
     table["product (uM)"] += 3
-    fit, time = hm.fit(table, MM, skip=0.2)[MM], np.array([0, 0.3, 0.6])
+    fit, time = hm.fit(table, MM, skip=0.2, errors="constant")[MM], np.array([0, 0.3, 0.6])
     assert holds(fit.parameters["km"], 10)
     assert fit.predict({"substrate": 30, "time": time}).mean(axis=0) == pytest.approx(
         product_made(hill, 30, time), abs=0.4

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from halfmax.engine.problem import Problem
 from halfmax.inference.estimates import Estimate, variables
 from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.sample import Progress
@@ -17,8 +16,10 @@ _WIDER, _FOLD = 3.0, 2.0
 
 
 def with_determination(fit: Fit, progress: Progress) -> Fit:
-    # Of two noise terms either may be nil, so they are not constants that the data must fix.
-    optional = fit.model.errors.terms if len(fit.model.errors.terms) > 1 else ()
+    # Of several noise terms any may be nil, so they are not constants that the data must fix.
+    optional = (
+        [each.name for each in fit.model.parameters if each.role == "noise"] if len(fit.model.errors.terms) > 1 else []
+    )
     priors = {
         each.name: each.prior.widened(_WIDER)
         for each in fit.model.parameters
@@ -29,7 +30,7 @@ def with_determination(fit: Fit, progress: Progress) -> Fit:
     }
     if not priors or not fit.diagnostics.passed or _plainly_fixed(fit, list(priors)):
         return fit
-    wide = Problem(fit.model.with_priors(priors), fit.data)
+    wide = fit.problem.with_model(fit.model.with_priors(priors))
     settings = replace(fit.settings, sampler="auto", draws=500)
     refit = fit_problem(wide, settings, lambda _, share: progress("trying wider priors", share), rough=True)
     tested = [

@@ -1,33 +1,45 @@
-"""Things that a user should know about a result, each with a code and a sentence to act on."""
+"""All findings for a set of fits, the gravest first, and those about the parameters and the sampler."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from halfmax.data.dataset import CONCENTRATIONS, Dataset, Status
+from halfmax.analysis.data_checks import rows_left_out, signal_findings
+from halfmax.analysis.finding import Finding
+from halfmax.analysis.goodness import r_squared
+from halfmax.analysis.residual_checks import residual_findings
+from halfmax.arrays import Floats
+from halfmax.data.dataset import CONCENTRATIONS
 from halfmax.data.units import unit_text
-from halfmax.errors import listing, plural
+from halfmax.errors import listing
 from halfmax.inference.diagnostics import MIN_ESS
 from halfmax.inference.fit import Fit
 from halfmax.inference.sample import CHAINS
 from halfmax.models.enzyme import MOST_ENZYME
+from halfmax.models.laws import is_built_in
 
 
-@dataclass(frozen=True)
-class Finding:
-    """`code` is stable, for programs. `model` is None where the finding is about the data."""
-
-    code: str
-    message: str
-    model: str | None = None
-
-
-def findings_for(fits: Sequence[Fit]) -> list[Finding]:
-    found = [
-        finding for check in (_failed, _undetermined, _ignored_condition) for fit in fits for finding in check(fit)
-    ]
-    return [*found, *_independent_readings(fits[0]), *_enzyme_varies(fits), *_rows_left_out(fits[0].data)]
+def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Finding]:
+    spends_substrate = [fit for fit in fits if is_built_in(fit.model.equation) or fit.model.amplitude]
+    found = (
+        [*signal_findings(fits[0].problem.tracks)]
+        if any("substrate" in fit.columns for fit in spends_substrate)
+        else []
+    )
+    data_are_unfit = bool(found)
+    for fit in fits:
+        own = [*_prior_conflict(fit), *_misfit(fit, expected[fit.name])] if not data_are_unfit else []
+        # These explain any constant that is left open, and the advice to measure more would mislead.
+        explained = data_are_unfit or bool(own)
+        found += [
+            *own,
+            *_failed(fit),
+            *_undetermined(fit, explained=explained),
+            *_ignored_condition(fit),
+            *_no_kcat(fit),
+        ]
+        found += residual_findings(fit, expected[fit.name]) if fit.diagnostics.passed and not data_are_unfit else ()
+    return [*found, *_enzyme_varies(fits), *rows_left_out(fits[0].data)]
 
 
 def _failed(fit: Fit) -> Iterator[Finding]:
@@ -43,15 +55,50 @@ def _failed(fit: Fit) -> Iterator[Finding]:
     yield Finding("failed-diagnostics", f"Don't use the numbers for {fit.name}: {faults}. {remedy}", fit.name)
 
 
-def _undetermined(fit: Fit) -> Iterator[Finding]:
+def _undetermined(fit: Fit, *, explained: bool) -> Iterator[Finding]:
     if loose := [name for name, estimate in fit.parameters.items() if not estimate.determined]:
-        ratios = [name for name, each in fit.parameters.items() if name.endswith("_over_km") and each.determined]
-        instead = f" They do fix {listing(ratios)}." if ratios else ""
-        message = (
-            f"For {fit.name}, the data don't fix {listing(loose)}: wider priors move the interval more than "
-            f"twofold.{instead} Measure over a wider range of conditions."
+        message = f"For {fit.name}, the data don't fix {listing(loose)}: wider priors move the interval over twofold."
+        if ratios := [name for name, each in fit.parameters.items() if name.endswith("_over_km") and each.determined]:
+            message += f" They do fix {listing(ratios)}."
+        at_zero = [name for name in loose if fit.parameters[name].bound == "upper"]
+        if at_zero and not is_built_in(fit.model.equation):
+            message += f" If {at_zero[0]} may be below zero, give it a prior such as {at_zero[0]}=-10..10."
+        yield Finding(
+            "undetermined", message + ("" if explained else " Measure over a wider range of conditions."), fit.name
         )
-        yield Finding("undetermined", message, fit.name)
+
+
+def _prior_conflict(fit: Fit) -> Iterator[Finding]:
+    """A constant that lies far in its prior's tail, or is pressed against a bound of it."""
+    layout, conflicts = fit.problem.layout, []
+    for name, block in layout.blocks.items():
+        if block.parameter.role == "constant" and not block.levels:
+            prior, estimate = layout.priors[block.positions[0]], fit.parameters[name]
+            low, inner_low, inner_high, high = prior.quantile([5e-4, 0.1, 0.9, 1 - 5e-4])
+            width = estimate.upper - estimate.lower
+            gaps = [abs(estimate.median - bound) for bound in (prior.lower, prior.upper) if bound != 0]
+            pressed = min(gaps, default=np.inf) < 0.3 * width and not inner_low < estimate.median < inner_high
+            if pressed or not low < estimate.median < high:
+                conflicts.append(f"{name} (at {estimate.median:.3g}, under {block.parameter.prior.text(3)})")
+    if conflicts:
+        message = f"For {fit.name}, the data disagree with the prior on {' and '.join(conflicts)}."
+        yield Finding("prior-conflict", f"{message} Check its units, or widen it.", fit.name)
+
+
+def _misfit(fit: Fit, expected: Floats) -> Iterator[Finding]:
+    share = r_squared(fit, expected).overall
+    # A fit that is worse than a flat line by more than a wild reading or two could make it.
+    readings, errors = fit.data.readings[fit.data.observed], (fit.data.readings - expected)[fit.data.observed]
+    if (
+        share is not None
+        and share < -0.5
+        and np.median(np.abs(errors)) > np.median(np.abs(readings - np.median(readings)))
+    ):
+        message = (
+            f"{fit.name} follows the readings worse than a flat line does, so its constants mean nothing. "
+            "Check the units of the data and of any prior, or choose another model."
+        )
+        yield Finding("misfit", message, fit.name)
 
 
 def _ignored_condition(fit: Fit) -> Iterator[Finding]:
@@ -64,13 +111,14 @@ def _ignored_condition(fit: Fit) -> Iterator[Finding]:
             yield Finding("ignored-condition", message, fit.name)
 
 
-def _independent_readings(fit: Fit) -> Iterator[Finding]:
-    if fit.data.has_curves:
-        yield Finding(
-            "independent-readings",
-            f"With {fit.model.errors.name} errors the readings of a well count as independent, as in least squares. "
-            "Real wells drift and differ by pipetting, so expect these intervals to be too narrow.",
+def _no_kcat(fit: Fit) -> Iterator[Finding]:
+    own_use = "enzyme" in fit.columns and MOST_ENZYME not in fit.model.constants
+    if "enzyme" in fit.data.columns and "kcat" not in fit.parameters and not own_use:
+        message = (
+            f"There is no kcat for {fit.name}. It takes a parameter named vmax, rates in molar units, and enzyme in "
+            "molar units or with --molar-mass."
         )
+        yield Finding("no-kcat", message, fit.name)
 
 
 def _enzyme_varies(fits: Sequence[Fit]) -> Iterator[Finding]:
@@ -78,18 +126,3 @@ def _enzyme_varies(fits: Sequence[Fit]) -> Iterator[Finding]:
     if any(MOST_ENZYME in fit.model.constants for fit in fits) and data.varies("enzyme"):
         most = f"{data.largest('enzyme'):g} {unit_text(data.unit('enzyme')) or ''}".strip()
         yield Finding("enzyme-varies", f"Rates are taken as proportional to the enzyme; vmax is for the most, {most}.")
-
-
-def _rows_left_out(data: Dataset) -> Iterator[Finding]:
-    reasons = {
-        "exact-rows": (
-            data.status == Status.EXACT,
-            "left out of the likelihood as exact by construction, which says nothing of the noise",
-        ),
-        "missing-readings": (data.status == Status.MISSING, "left out for want of a reading"),
-        "censored-readings": (np.isin(data.status, (Status.ABOVE, Status.BELOW)), "counted only as beyond a limit"),
-    }
-    for code, (rows, reason) in reasons.items():
-        if count := int(rows.sum()):
-            places = f"{data.row_word}{'s' if count > 1 else ''} {listing(data.lines[rows], 8)}"
-            yield Finding(code, f"{plural(count, 'row')} ({places}) {'were' if count > 1 else 'was'} {reason}.")

@@ -7,9 +7,8 @@ import numpy as np
 from halfmax.arrays import Floats
 from halfmax.inference.fit import Fit
 
-# The mean of this many draws is within a few percent of the curve's own uncertainty.
-_DRAWS = 1000
-_VALUES_AT_ONCE = 2_000_000
+# The mean of 400 draws is within 5% of the curve's own uncertainty. Large tables have narrow curves and take fewer.
+_MOST_DRAWS, _LEAST_DRAWS, _VALUES = 400, 10, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,7 @@ class RSquared:
 
 
 def mean_prediction(fit: Fit) -> Floats:
-    values = fit.values[:: max(1, len(fit.values) // _DRAWS)]
-    batches = np.array_split(values, min(len(values), 1 + len(values) * len(fit.data) // _VALUES_AT_ONCE))
-    return np.asarray(sum(fit.problem.predict(batch).sum(axis=0) for batch in batches) / len(values))
+    return fit.predict(draws=int(np.clip(_VALUES // len(fit.data), _LEAST_DRAWS, _MOST_DRAWS))).mean(axis=0)
 
 
 def r_squared(fit: Fit, expected: Floats) -> RSquared:

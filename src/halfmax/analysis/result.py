@@ -5,7 +5,8 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from halfmax.analysis.findings import Finding
+from halfmax.analysis.finding import Finding
+from halfmax.analysis.findings import findings_for
 from halfmax.analysis.goodness import RSquared, mean_prediction, r_squared
 from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
@@ -16,10 +17,10 @@ FORMAT = 1
 
 
 class Result(Mapping[str, Fit]):
-    def __init__(self, title: str, fits: Sequence[Fit], findings: Sequence[Finding]) -> None:
+    def __init__(self, title: str, fits: Sequence[Fit], findings: Sequence[Finding] | None = None) -> None:
         self.title = title
-        self.findings = list(findings)
         self._fits = {fit.name: fit for fit in fits}
+        self.findings = findings_for(fits, self.expected) if findings is None else list(findings)
 
     def __getitem__(self, name: str) -> Fit:
         if name not in self._fits:

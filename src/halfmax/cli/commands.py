@@ -62,7 +62,8 @@ def fit(
         _option("Model", "NAME=SPEC", "'vmax=LogNormal(4.6, 1.5)', a 95% range 'km=1..100 uM', or 'h=2'.", "--prior"),
     ] = None,
     errors: Annotated[
-        str | None, _option("Model", "NAME", "constant (as least squares; default for curves) or combined (for rates).")
+        str | None,
+        _option("Model", "NAME", "combined (default for rates), plate (for curves), or constant, as least squares."),
     ] = None,
     p0: Annotated[
         str | None, _option("Model", "HOW", "Each curve's starting product: zero, first or fitted (default).")

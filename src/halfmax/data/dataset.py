@@ -29,6 +29,7 @@ class Status(IntEnum):
     MISSING = 3
     SKIPPED = 4  # outside the time window that the user chose
     EXACT = 5  # true by construction, so it says nothing about the noise
+    SPIKE = 6  # far off the curve through its neighbours
 
 
 @dataclass(frozen=True)

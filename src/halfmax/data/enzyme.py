@@ -60,8 +60,9 @@ class Enzyme:
 
     def per_mass(self, rate_unit: Unit | None) -> Turnover | None:
         """For a specific activity, such as umol/min/mg, which needs only the molar mass."""
-        factor = (rate_unit * _GRAMS_PER_MOLE).factor_to(_per_time(rate_unit)) if rate_unit else None
-        if rate_unit is None or factor is None or self.molar_mass is None:
+        if rate_unit is None or self.molar_mass is None:
+            return None
+        if (factor := (rate_unit * _GRAMS_PER_MOLE).factor_to(_per_time(rate_unit))) is None:
             return None
         return Turnover(factor * self._grams_per_mole() / (self.sites or 1), _per_time(rate_unit), 0.0)
 

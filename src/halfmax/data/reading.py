@@ -54,8 +54,8 @@ def _dataset(table: Table) -> Dataset:
     for name, header, column in zip(names, table.headers, zip(*table.rows, strict=True), strict=True):
         if name in texts or (_is_replicate(name, response) and any(column)):
             raise InputError(
-                f"{table.source} has two columns for {quote(name if name in texts else response)}; the second is {quote(header)}. "
-                "Rename or remove one. Replicates go in rows of their own."
+                f"{table.source} has two columns for {quote(name if name in texts else response)}; the second is "
+                f"{quote(header)}. Rename or remove one. Replicates go in rows of their own."
             )
         if name and (name == response or any(column)):
             texts[name] = column

@@ -87,6 +87,12 @@ class Tracks:
         self._check_constant(name, labels)
         return labels[self.first_rows]
 
+    def reach(self, signal: Floats) -> Floats:
+        """How far a signal moves within each track, along the last axis."""
+        ordered = signal[..., self.order]
+        highest, lowest = (end.reduceat(ordered, self.bounds[:-1], axis=-1) for end in (np.fmax, np.fmin))
+        return np.nan_to_num(highest - lowest)
+
     def completed(self, design: Dataset) -> Dataset:
         """Other rows, with what they leave unsaid taken from these tracks.
 

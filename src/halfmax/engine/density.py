@@ -7,7 +7,6 @@ from numba import int64
 
 from halfmax.arrays import Floats, Integers
 from halfmax.engine.layout import Layout
-from halfmax.engine.likelihoods import BY_WELL, GRADIENT
 from halfmax.engine.native import (
     FLOATS,
     Pointer,
@@ -23,13 +22,14 @@ from halfmax.engine.native import (
     release,
 )
 from halfmax.engine.predictor import gather_inputs
+from halfmax.engine.scoring import BY_WELL, GRADIENT, SUMMARIES
 from halfmax.engine.solvers import course_at
 from halfmax.models.distributions import Shape
 
 POSTERIOR = record_type("log_likelihood likelihood course size wells priors anchors amplitude factor_task")
 
-# Beside VALUE and GRADIENT, which take a point, and BY_WELL, which takes values:
-TO_VALUES, LOG_PRIOR = 3, 4
+# Beside VALUE and GRADIENT, which take a point, and BY_WELL and SUMMARIES, which take values:
+TO_VALUES, LOG_PRIOR = 4, 5
 # A row of the table of priors.
 _SHAPE, _LOCATION, _SCALE, _A, _B, _LOWER, _UPPER, _CONSTANT, _SIZE, _ROW = range(10)
 _NORMAL, _LOG_NORMAL, _FLAT, _GAMMA, _INVERSE_GAMMA, _BETA, _STUDENT, _LAPLACE, _WEIBULL, _POINT = map(float, Shape)
@@ -108,7 +108,7 @@ def _log_prior(prior: Pointer, value: float) -> tuple[float, float]:
 def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
     size, priors, anchors = record.size, floats(record.priors), integers(record.anchors)
     course, amplitude = course_at(record.course), record.amplitude if task != LOG_PRIOR else -1
-    if task == BY_WELL:
+    if BY_WELL <= task <= SUMMARIES:
         for well in range(record.wells):
             out[well] = 0.0
         return call(record.log_likelihood, (record.likelihood, course, task, given, out))

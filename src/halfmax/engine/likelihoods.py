@@ -1,39 +1,19 @@
-"""Kernels for the log likelihood. An error model is a kernel that scores one track's readings.
-
-It gets the predictions `width` apart and its `terms`, and returns the log likelihood. It writes the slope of that
-by each prediction to `pulls`, and by each term to `term_slopes`.
-"""
+"""Scorers for the error models whose readings are independent."""
 
 import math
 
-from numba import int64
-
 from halfmax.data.dataset import Status
 from halfmax.engine.native import (
-    FLOATS,
     Pointer,
     Struct,
     after,
-    allocate,
-    call,
     floats,
     helper,
     integers,
-    kernel,
-    record_type,
-    release,
 )
-from halfmax.engine.predictor import solve_track
-from halfmax.engine.solvers import COURSE
+from halfmax.engine.scoring import scorer
 
-LIKELIHOOD = record_type("scorer terms term_positions fixed_terms readings status well_of_track", "floor span")
-scorer = kernel(LIKELIHOOD, int64, int64, FLOATS, int64, FLOATS, FLOATS, FLOATS)
-
-# What a kernel writes beside the value that it returns.
-VALUE, GRADIENT, BY_WELL = 0, 1, 2
 _OBSERVED, _ABOVE, _BELOW = int(Status.OBSERVED), int(Status.ABOVE), int(Status.BELOW)
-# The solver's relative tolerance follows the first term, the constant noise, so its error never shows in a fit.
-_SHARE_OF_NOISE, _LOOSEST = 5e-4, 1e-6
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
@@ -58,14 +38,17 @@ def _student_tail(z: float) -> tuple[float, float]:
 @scorer
 def constant(
     likelihood: Struct,
-    first: int,
-    count: int,
+    course: Struct,
+    track: int,
+    task: int,
     expected: Pointer,
     width: int,
     terms: Pointer,
     pulls: Pointer,
     term_slopes: Pointer,
 ) -> float:
+    first = integers(course.bounds)[track]
+    count = integers(course.bounds)[track + 1] - first
     readings, status = after(floats(likelihood.readings), first), after(integers(likelihood.status), first)
     precision = 1 / math.sqrt(terms[0] ** 2 + likelihood.floor**2)
     total, by_log_scale, observed = 0.0, 0.0, 0
@@ -88,14 +71,17 @@ def constant(
 @scorer
 def combined(
     likelihood: Struct,
-    first: int,
-    count: int,
+    course: Struct,
+    track: int,
+    task: int,
     expected: Pointer,
     width: int,
     terms: Pointer,
     pulls: Pointer,
     term_slopes: Pointer,
 ) -> float:
+    first = integers(course.bounds)[track]
+    count = integers(course.bounds)[track + 1] - first
     readings, status = after(floats(likelihood.readings), first), after(integers(likelihood.status), first)
     total, term_slopes[0], term_slopes[1] = 0.0, 0.0, 0.0
     for index in range(count):
@@ -122,40 +108,3 @@ def combined(
 
 
 SCORERS = {"constant": constant, "combined": combined}
-
-
-@kernel(LIKELIHOOD, COURSE, int64, FLOATS, FLOATS)
-def log_likelihood(likelihood: Struct, course: Struct, task: int, values: Pointer, out: Pointer) -> float:
-    """The sum over tracks. With GRADIENT or BY_WELL, that is added to `out`. Any failure gives minus infinity."""
-    width, count = 1 + course.parameters if task == GRADIENT else 1, likelihood.terms
-    work = allocate(course.work + 2 * count + course.longest * (width + 1), 8)
-    terms, term_slopes = after(work, course.work), after(work, course.work + count)
-    pulls = after(term_slopes, count)
-    expected, bounds, total = after(pulls, course.longest), integers(course.bounds), 0.0
-    for track in range(course.tracks):
-        first, readings = bounds[track], bounds[track + 1] - bounds[track]
-        positions = after(integers(likelihood.term_positions), track * count)
-        for term in range(count):
-            terms[term] = values[positions[term]] if positions[term] >= 0 else floats(likelihood.fixed_terms)[term]
-        tolerance = _SHARE_OF_NOISE * (terms[0] + likelihood.floor) / likelihood.span
-        tolerance, score = tolerance if tolerance < _LOOSEST else _LOOSEST, -math.inf
-        if solve_track(course, track, values, expected, width, tolerance, work):
-            score = call(likelihood.scorer, (likelihood, first, readings, expected, width, terms, pulls, term_slopes))
-        score = score if score < math.inf else -math.inf
-        total += score
-        if task == BY_WELL:
-            out[integers(likelihood.well_of_track)[track]] += score
-        elif score == -math.inf:
-            break
-        elif task == GRADIENT:
-            slots = after(integers(course.slot_values), track * course.parameters)
-            for slot in range(course.parameters):
-                slope = 0.0
-                for index in range(readings):
-                    slope += pulls[index] * expected[index * width + 1 + slot]
-                out[slots[slot]] += slope
-            for term in range(count):
-                if positions[term] >= 0:
-                    out[positions[term]] += term_slopes[term]
-    release(work)
-    return total

@@ -1,6 +1,7 @@
 """A model's predictions and their sensitivities at any conditions, apart from the error model."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -67,9 +68,12 @@ def _predict(course: Struct, width: int, values: Pointer, out: Pointer) -> float
 class Predictor:
     """Predicts each row of a table, measured or not. A failed solution, or a time before the start, gives nan."""
 
-    def __init__(self, model: Model, dataset: Dataset) -> None:
-        self.model, self.dataset = model, dataset
-        self.tracks = tracks = Tracks.of(dataset, by_signal=len(model.signals) > 1)
+    def __init__(
+        self, model: Model, dataset: Dataset, *, tracks: Tracks | None = None, given: Mapping[str, Floats] | None = None
+    ) -> None:
+        """`given` holds further conditions, with a value for each track."""
+        self.model, self.dataset, self._given = model, dataset, given or {}
+        self.tracks = tracks = tracks or Tracks.of(dataset, by_signal=len(model.signals) > 1)
         self.layout = Layout.of(model, tracks)
         self.equations = equations = compile_equations(model, has_clock=dataset.has_curves)
         slots = [self.layout.positions_by_track(name) for name in equations.parameters]
@@ -124,6 +128,8 @@ class Predictor:
         return solved
 
     def _condition(self, name: str) -> Floats:
+        if name in self._given:
+            return self._given[name]
         constants = self.model.constants
         return np.full(len(self.tracks), constants[name]) if name in constants else self.tracks.numbers(name)
 

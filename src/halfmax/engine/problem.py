@@ -1,14 +1,16 @@
 """A model bound to data: the log density that samplers explore, and its parts."""
 
+from functools import cached_property
+
 import numpy as np
 
-from halfmax.arrays import Floats
-from halfmax.data.dataset import Dataset
+from halfmax.arrays import Flags, Floats, Integers
 from halfmax.engine.density import LOG_PRIOR, POSTERIOR, TO_VALUES, posterior, prior_table, to_points
 from halfmax.engine.equations import OBSERVE
-from halfmax.engine.likelihoods import BY_WELL, GRADIENT, LIKELIHOOD, SCORERS, VALUE, log_likelihood
-from halfmax.engine.native import Record
+from halfmax.engine.likelihoods import SCORERS
+from halfmax.engine.native import Kernel, Record
 from halfmax.engine.predictor import Predictor
+from halfmax.engine.scoring import BY_WELL, GRADIENT, LIKELIHOOD, VALUE, log_likelihood
 from halfmax.engine.sweeps import sweep
 from halfmax.models.expressions import evaluate
 from halfmax.models.model import Model
@@ -21,15 +23,43 @@ class Problem(Predictor):
     A draw is either `values`, in the parameters' own units, or a `point` on the unbounded scale of the samplers.
     """
 
-    def __init__(self, model: Model, dataset: Dataset) -> None:
-        super().__init__(model, dataset)
-        tracks, layout, terms = self.tracks, self.layout, model.errors.terms
-        self.size = layout.size
-        self._priors, self._anchors = prior_table(layout)
-        fixed = np.full(len(tracks), -1)
+    @property
+    def size(self) -> int:
+        return self.layout.size
+
+    @property
+    def work(self) -> int:
+        """The cost of one evaluation, in readings."""
+        return len(self.dataset) + 4 * len(self.tracks)
+
+    @property
+    def explicit(self) -> "Problem":
+        """The problem in which all that belongs to single wells is a parameter."""
+        return self
+
+    def with_drawn_wells(self, values: Floats, rng: np.random.Generator) -> Floats:
+        """Draws for the `explicit` problem."""
+        return values
+
+    def with_model(self, model: Model) -> "Problem":
+        return Problem(model, self.dataset, tracks=self.tracks)
+
+    def _scorer(self) -> tuple[Kernel, Record | int]:
+        """The error model's kernel, and any data of its own."""
+        return SCORERS[self.model.errors.name], 0
+
+    @cached_property
+    def _prior_table(self) -> tuple[Floats, Integers]:
+        return prior_table(self.layout)
+
+    @cached_property
+    def posterior_record(self) -> Record:
+        model, dataset, tracks, layout = self.model, self.dataset, self.tracks, self.layout
+        terms, fixed, (scorer, extra) = model.errors.terms, np.full(len(tracks), -1), self._scorer()
         likelihood = Record(
             LIKELIHOOD,
-            scorer=SCORERS[model.errors.name],
+            scorer=scorer,
+            extra=extra,
             terms=len(terms),
             term_positions=np.array([layout.positions_by_track(t) if t in layout.blocks else fixed for t in terms]).T,
             fixed_terms=np.array([model.constants.get(term, np.nan) for term in terms]),
@@ -39,15 +69,15 @@ class Problem(Predictor):
             floor=model.errors.floor,
             span=model.errors.span,
         )
-        self.posterior_record = Record(
+        return Record(
             POSTERIOR,
             log_likelihood=log_likelihood,
             likelihood=likelihood,
             course=self.record,
             size=self.size,
             wells=len(tracks.wells),
-            priors=self._priors,
-            anchors=self._anchors,
+            priors=self._prior_table[0],
+            anchors=self._prior_table[1],
             amplitude=layout.blocks[model.amplitude.name].positions[0] if model.amplitude else -1,
             factor_task=OBSERVE + len(model.signals),
         )
@@ -72,7 +102,7 @@ class Problem(Predictor):
             values[..., self.layout.blocks[amplitude.name].positions[0]] *= evaluate(
                 amplitude.factor, known.__getitem__
             )
-        return to_points(self._priors, self._anchors, values)
+        return to_points(*self._prior_table, values)
 
     def log_prior(self, values: Floats) -> Floats:
         return self._sweep(LOG_PRIOR, values, 0, solves=False)[0]
@@ -83,25 +113,43 @@ class Problem(Predictor):
 
     def sample_prior(self, count: int, rng: np.random.Generator) -> Floats:
         uniform = rng.uniform(1e-12, 1 - 1e-12, (self.size, count))
-        return np.array([prior.quantile(row) for prior, row in zip(self.layout.priors, uniform, strict=True)]).T
+        values = np.array([prior.quantile(row) for prior, row in zip(self.layout.priors, uniform, strict=True)]).T
+        self.draw_effects(values, np.ones(len(self.tracks.wells), dtype=bool), rng)
+        return values
+
+    def draw_effects(self, values: Floats, wells: Flags, rng: np.random.Generator) -> None:
+        """Overwrite these wells' effects with those of new, sound wells, from each draw's own spreads.
+
+        A baseline shares no spread with other wells, and is left as it is.
+        """
+        known = {**self.model.constants, **self.layout.split(values)}
+        shared = [effect for effect in self.model.effects if not effect.spread.startswith("_")]
+        for effect in shared if not self.model.integrates_effects else ():
+            drawn = np.asarray(known[effect.spread])[..., None] * rng.standard_normal((len(values), wells.sum()))
+            values[:, self.layout.blocks[effect.name].positions[wells]] = np.exp(drawn) if effect.is_factor else drawn
 
     def simulate(self, values: Floats, rng: np.random.Generator) -> Floats:
         """A reading for each row, with noise."""
-        return add_noise(self.model.errors, self.predict(values), self._terms(values), rng)
+        return add_noise(self.model.errors, self.tracks, self.predict(values), self.terms(values), rng)
 
     def noise_scale(self, values: Floats) -> Floats:
-        return noise_scale(self.model.errors, self.predict(values), self._terms(values))
+        return noise_scale(self.model.errors, self.tracks, self.predict(values), self.terms(values))
 
-    def _terms(self, values: Floats) -> dict[str, Floats]:
+    def terms(self, values: Floats) -> dict[str, Floats]:
+        """The error model's terms, shaped to go with the rows."""
         return {
-            name: values[..., self.layout.positions_by_track(name)[self.tracks.track_of_row]]
+            name: values[..., self._positions_by_row(name)]
             if name in self.layout.blocks
             else np.array(self.model.constants[name])
             for name in self.model.errors.terms
         }
 
+    def _positions_by_row(self, name: str) -> Integers:
+        block = self.layout.blocks[name]
+        return self.layout.positions_by_track(name)[self.tracks.track_of_row] if block.levels else block.positions
+
     def _sweep(self, task: int, draws: Floats, detail_width: int, *, solves: bool = True) -> tuple[Floats, Floats]:
-        readings = len(self.dataset) + 4 * len(self.tracks) if solves else self.size
+        readings = self.work if solves else self.size
         return sweep(
             posterior, self.posterior_record, task, draws, width=self.size, detail_width=detail_width, readings=readings
         )

@@ -12,11 +12,13 @@ from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
 from halfmax.data.headers import column_name, column_unit
 from halfmax.data.reading import Source, read
-from halfmax.engine.exact import without_exact_readings
 from halfmax.engine.problem import Problem
+from halfmax.engine.screening import screened
+from halfmax.engine.wells import PlateProblem, problem_for
 from halfmax.errors import InputError, listing, quote
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import Estimate, named_draws, summarise
+from halfmax.inference.linearising import linearised, with_fitted_wells
 from halfmax.inference.sample import Progress, silent
 from halfmax.inference.sampling import Settings, sample_posterior
 from halfmax.models.model import Model
@@ -75,6 +77,16 @@ class Fit:
 
         return full_trace(self)
 
+    def thinned(self, draws: int | None) -> Floats:
+        count = len(self.values)
+        return self.values[np.linspace(0, count - 1, min(draws or count, count)).astype(int)]
+
+    def wells(self, *, draws: int | None = None) -> dict[str, Floats]:
+        """Draws of all that belongs to single curves, such as `well_enzyme` and `offset`, by draw and curve."""
+        problem, values = self.carried_to(None, draws)
+        own = problem.layout.split(values)
+        return {name: own[name] for name, block in problem.layout.blocks.items() if block.parameter.per == "curve"}
+
     def log_density(self, values: Mapping[str, ArrayLike]) -> Floats:
         """The normalised log prior plus the log likelihood, at values of every fitted parameter."""
         joined = self.problem.layout.join(values)
@@ -87,7 +99,7 @@ class Fit:
 
     def simulate(self, conditions: Conditions | None = None, *, draws: int | None = None) -> Floats:
         """Posterior predictive draws: as `predict`, with noise."""
-        problem, values = self.carried_to(conditions, draws)
+        problem, values = self.carried_to(conditions, draws, wells_vary=True)
         return problem.simulate(values, self.settings.random("posterior predictive"))
 
     def prior_predictive(self, conditions: Conditions | None = None, *, draws: int = 1000) -> Floats:
@@ -97,21 +109,26 @@ class Fit:
 
     def score(self, data: Source | None = None, *, draws: int | None = None) -> Floats:
         """The log likelihood of each rate or whole curve, of the fitted data or of new data."""
-        problem, values = self.carried_to(None if data is None else self._prepared(data), draws)
+        if data is None:
+            return self.problem.log_likelihood(self.thinned(draws))
+        if isinstance(self.problem, PlateProblem):
+            plate = with_fitted_wells(PlateProblem(self.model, self._prepared(data)), self.problem.centre)
+            return plate.log_likelihood(self.thinned(draws))
+        problem, values = self.carried_to(self._prepared(data), draws)
         return problem.log_likelihood(values)
 
     def refit(self, data: Source) -> "Fit":
         """The same model, priors and time window, on other data. vmax stays that of the first data's enzyme."""
-        return fit_problem(Problem(self.model, self._prepared(data)), self.settings)
+        return fit_problem(problem_for(self.model, self._prepared(data)), self.settings)
 
     def _prepared(self, data: Source) -> Dataset:
         """New data as the fitted data were taken: in their units and time window, and with their enzyme."""
         new = read(data).in_units_of(self.data).with_constants_of(self.data)
-        return without_exact_readings(new.within(*self.data.window) if new.has_curves else new, [self.model])
+        return screened(new.within(*self.data.window) if new.has_curves else new, [self.model])
 
     def _problem_at(self, conditions: Conditions | None) -> Problem:
         if conditions is None:
-            return self.problem
+            return self.problem.explicit
         if not isinstance(conditions, Dataset):
             if not hasattr(conditions, "keys"):
                 raise InputError('Give conditions by column, as in {"substrate": [1, 10]}.')
@@ -119,23 +136,25 @@ class Fit:
             units = {name: column_unit(header, name) for header, name in names.items()}
             conditions = self.data.at({name: conditions[header] for header, name in names.items()}, units)
         design = conditions.in_units_of(self.data)
-        return Problem(self.model, self.problem.tracks.completed(design))
+        return Problem(self.problem.explicit.model, self.problem.tracks.completed(design))
 
-    def carried_to(self, conditions: Conditions | None, draws: int | None) -> tuple[Problem, Floats]:
+    def carried_to(
+        self, conditions: Conditions | None, draws: int | None, *, wells_vary: bool = False
+    ) -> tuple[Problem, Floats]:
         """The draws, laid out for other rows.
 
         A new curve that has readings takes its own parameters from their prior, so that averaging over draws
-        integrates them out. One that is only planned starts from no product and no offset.
+        integrates them out. One that is only planned has no offset, and is a typical well unless `wells_vary`.
         """
-        problem, count = self._problem_at(conditions), len(self.values)
-        fitted = self.values[np.linspace(0, count - 1, min(draws or count, count)).astype(int)]
-        if problem is self.problem:
+        problem, rng = self._problem_at(conditions), self.settings.random("new curves")
+        fitted = self.problem.with_drawn_wells(self.thinned(draws), self.settings.random("fitted wells"))
+        if conditions is None:
             return problem, fitted
-        values = problem.sample_prior(len(fitted), self.settings.random("new curves"))
+        values = problem.sample_prior(len(fitted), rng)
         same_curve = self.problem.tracks.matching_wells(problem.tracks)
         unread = np.bincount(problem.tracks.well_of_row, problem.dataset.fitted) == 0
         for name, block in problem.layout.blocks.items():
-            known = self.problem.layout.blocks[name]
+            known = self.problem.explicit.layout.blocks[name]
             if block.parameter.per == "curve":
                 levels = same_curve
                 if block.parameter.guess is not None:
@@ -146,11 +165,16 @@ class Fit:
             else:
                 levels = np.array([known.levels.index(level) for level in block.levels] or [0])
             values[:, block.positions[levels >= 0]] = fitted[:, known.positions[levels[levels >= 0]]]
+        problem.draw_effects(values, (same_curve < 0) & (wells_vary | ~unread), rng)
         return problem, values
 
 
 def fit_problem(problem: Problem, settings: Settings, progress: Progress = silent, *, rough: bool = False) -> Fit:
-    sample = sample_posterior(problem, settings, progress, rough=rough)
+    starts = None
+    if isinstance(problem, PlateProblem):
+        progress("fitting each well", 0)
+        problem, starts = linearised(problem, settings.random("wells"))
+    sample = sample_posterior(problem, settings, progress, starts, rough=rough)
     # Far in a proposal's tails a value can overflow. Such a point has no weight, and must not spoil the sums.
     points = np.where(sample.weights[:, None] > 0, sample.points, sample.points[sample.weights.argmax()])
     named = named_draws(problem, problem.to_values(points), settings.random("derived"))

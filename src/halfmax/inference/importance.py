@@ -20,7 +20,10 @@ _GOOD, _HOPELESS = 0.5, 0.04
 # Fewer effective draws than this can't show a heavy tail, however few the user asks for.
 _LEAST_EFFECTIVE = 2000
 # Aiming above the wanted size leaves fewer repeats among the equally weighted draws.
-_MARGIN = 1.6
+_MARGIN = 1.4
+# NUTS takes about this many evaluations for each wanted draw. Small problems may take more, up to about the work that
+# can be done while nutpie is imported.
+_LEAST_BUDGET, _CHEAP_WORK = 12, 3e7
 
 
 type Weigh = Callable[[Mixture, int], tuple[Floats, Floats]]
@@ -40,9 +43,10 @@ def importance_sample(
 
     proposal, share = _adapted(weigh, problem.size, progress)
     wanted, best = max(CHAINS * draws, _LEAST_EFFECTIVE), None
+    budget = float(np.clip(_CHEAP_WORK / problem.work, _LEAST_BUDGET * wanted, _FINAL_TRIES * wanted / _HOPELESS))
     for _ in range(_FINAL_TRIES):
         # These draws are new, so that the choice of a lucky pilot can't flatter them.
-        drawn = _draw_until(weigh, proposal, wanted, share, progress)
+        drawn = _draw_until(weigh, proposal, wanted, share, min(budget, wanted / _HOPELESS), progress)
         if drawn is None:
             break
         white, log_weights = drawn
@@ -50,7 +54,8 @@ def importance_sample(
         size, tail_size = effective_size(weights), weighted_tail_size(points, weights)
         diagnostics = Diagnostics("importance", size, tail_size, pareto_k=pareto_k(weights))
         best = Sample(points, weights, resample(weights, draws, rng), diagnostics)
-        if diagnostics.passed and tail_size > wanted / 2:
+        budget -= len(weights)
+        if (diagnostics.passed and tail_size > wanted / 2) or budget < len(weights):
             break
         # A large sample can reach a tail that the pilots missed. Fit that too, with the weights it really has.
         proposal, share = Mixture.fitted(white, weights, _components(weights, problem.size)), size / len(weights)
@@ -78,17 +83,19 @@ def _adapted(weigh: Weigh, size: int, progress: Progress) -> tuple[Mixture, floa
 
 
 def _draw_until(
-    weigh: Weigh, proposal: Mixture, wanted: int, share: float, progress: Progress
+    weigh: Weigh, proposal: Mixture, wanted: int, share: float, budget: float, progress: Progress
 ) -> tuple[Floats, Floats] | None:
-    batches, size = [], 0.0
-    while share >= _HOPELESS:
+    """Draw until `wanted` draws are effective, unless that looks like taking more than `budget` draws."""
+    batches, size, count = [], 0.0, 0
+    while wanted <= share * budget:
         progress("importance sampling", size / wanted)
-        batches.append(weigh(proposal, int((_MARGIN * wanted - size) / share)))
+        # One large weight can halve the share, so no batch is trusted to more than double the sample.
+        batches.append(weigh(proposal, int(min((_MARGIN * wanted - size) / share, count or budget))))
         log_weights = np.concatenate([batch[1] for batch in batches])
-        size = effective_size(normalised(log_weights))
+        size, count = effective_size(normalised(log_weights)), len(log_weights)
         if size >= wanted:
             return np.vstack([batch[0] for batch in batches]), log_weights
-        share = size / len(log_weights)
+        share = size / count
     return None
 
 

@@ -29,14 +29,14 @@ class Mode:
         """Laplace's approximation, up to a constant."""
         return self.log_density + self.whitening.log_determinant()
 
-    def holds(self, point: Floats) -> bool:
-        return float(np.sum(self.whitening.solve(point - self.point) ** 2)) < 1
+    def holds(self, point: Floats, within: float = 1.0) -> bool:
+        return float(np.sum(self.whitening.solve(point - self.point) ** 2)) < within**2
 
 
-def find_modes(problem: Problem, rng: np.random.Generator) -> list[Mode]:
+def find_modes(problem: Problem, rng: np.random.Generator, starts: Floats | None = None) -> list[Mode]:
     """The distinct peaks that matter, heaviest first."""
     found: list[Mode] = []
-    for start in _starts(problem, rng):
+    for start in _starts(problem, rng) if starts is None else starts:
         if mode := _climb(problem, start, found):
             found.append(mode)
     # A climb that stalled on a slope has a meaningless curvature, so it must also be high enough to count.

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from nutpie.compile_pymc import CompiledPyMCModel
 
 from halfmax.arrays import Floats
 from halfmax.engine.density import posterior
-from halfmax.engine.likelihoods import GRADIENT
 from halfmax.engine.native import (
     FLOATS,
     Pointer,
@@ -30,6 +29,7 @@ from halfmax.engine.native import (
     release,
 )
 from halfmax.engine.problem import Problem
+from halfmax.engine.scoring import GRADIENT
 from halfmax.inference.diagnostics import MIN_ESS, Diagnostics
 from halfmax.inference.modes import Mode
 from halfmax.inference.sample import CHAINS, Progress, Sample
@@ -51,6 +51,7 @@ class Attempt:
 ATTEMPTS = (Attempt(200, 0.8), Attempt(600, 0.95, 2), Attempt(1000, 0.99, 3), Attempt(2000, 0.998, 12))
 # The last attempt is for small problems, where it takes seconds. This counts the readings predicted by the one before.
 _WORK_FOR_LAST_ATTEMPT = 2e8
+_ACCEPT_FOR_BENDS = 0.88
 
 
 @kernel(uint64, FLOATS, FLOATS, FLOATS, _WHITENED, returns=int64)
@@ -101,7 +102,11 @@ def nuts_samples(
 ) -> Iterator[Sample]:
     """One sample for each attempt that could help. Chains start from all the modes, so that R-hat sees them."""
     centre, whitening = modes[0].point, modes[0].whitening
-    for number, attempt in enumerate(ATTEMPTS):
+    # Several noise terms trade off along sharp bends, where the usual step diverges.
+    attempt = replace(ATTEMPTS[0], target_accept=_ACCEPT_FOR_BENDS) if problem.model.effects else ATTEMPTS[0]
+    diagnostics = None
+    for number, planned in enumerate(ATTEMPTS):
+        attempt = _remedy(planned, attempt, diagnostics) if diagnostics else attempt
         stage = "NUTS" if number == 0 else f"NUTS, try {number + 1} with smaller steps"
         starts = [whitening.solve(_near(problem, modes[chain % len(modes)], rng) - centre) for chain in range(CHAINS)]
         white, statistics = _run(
@@ -114,11 +119,20 @@ def nuts_samples(
         yield Sample(flat, np.full(len(flat), 1 / len(flat)), kept, diagnostics, statistics)
         stuck_apart = not (diagnostics.rhat or 0) < 1.2
         work = statistics["n_steps"].sum() * attempt.thin * len(problem.dataset)
-        too_dear = attempt == ATTEMPTS[-2] and work > _WORK_FOR_LAST_ATTEMPT
+        too_dear = planned == ATTEMPTS[-2] and work > _WORK_FOR_LAST_ATTEMPT
         if len(flat) < MIN_ESS or (stuck_apart and number > 0) or too_dear:
             return
         if not stuck_apart and diagnostics.ess_bulk > 10:
             centre, whitening = flat.mean(axis=0), from_draws(problem.layout, flat)
+
+
+def _remedy(planned: Attempt, last: Attempt, failed: Diagnostics) -> Attempt:
+    """A near miss needs only a part of the planned attempt: smaller steps, or else longer chains."""
+    if replace(failed, divergences=0, ess_tail=failed.ess_tail / 1.5).passed:
+        return replace(planned, tune=planned.tune // 2, thin=last.thin)
+    if not failed.divergences and min(failed.ess_bulk, failed.ess_tail) > MIN_ESS / 2:
+        return replace(last, thin=2 * last.thin)
+    return planned
 
 
 def _near(problem: Problem, mode: Mode, rng: np.random.Generator) -> Floats:

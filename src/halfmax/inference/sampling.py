@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from halfmax.arrays import Floats
 from halfmax.engine.problem import Problem
 from halfmax.inference.importance import importance_sample
 from halfmax.inference.modes import find_modes
@@ -30,7 +31,12 @@ class Settings:
 
 
 def sample_posterior(
-    problem: Problem, settings: Settings, progress: Progress = silent, *, rough: bool = False
+    problem: Problem,
+    settings: Settings,
+    progress: Progress = silent,
+    starts: Floats | None = None,
+    *,
+    rough: bool = False,
 ) -> Sample:
     """A `rough` sample is only for judging intervals to within a factor, so it need not pass every check."""
 
@@ -44,9 +50,10 @@ def sample_posterior(
     progress("finding the mode", 0)
     problem.compile()
     began = time.perf_counter()
-    modes = find_modes(problem, rng)
+    modes = find_modes(problem, rng, starts)
     sample = None
-    if settings.sampler == "auto" and len(modes) == 1:
+    # On plates the many trading spreads defeat importance sampling more often than not, so trying it costs time.
+    if settings.sampler == "auto" and len(modes) == 1 and not problem.model.effects:
         sample = importance_sample(problem, modes[0], settings.draws, rng, progress)
     seconds = time.perf_counter() - began
     if sample is None or not good_enough(sample):

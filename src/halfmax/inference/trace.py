@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from halfmax.arrays import Floats
+from halfmax.engine.wells import PlateProblem
 from halfmax.inference.estimates import named_draws, variables
 from halfmax.inference.sample import CHAINS
 
@@ -33,6 +34,10 @@ def stored_groups(fit: "Fit") -> dict[str, xr.Dataset]:
             {name: ("row", data.columns[name].values[rows]) for name in used}, {"row": data.lines[rows]}
         ),
     }
+    if isinstance(fit.problem, PlateProblem):
+        about = {"values": ("position", fit.problem.centre), "effects": (("curve", "effect"), fit.problem.effects)}
+        names = {"curve": np.array(fit.problem.tracks.wells), "effect": [effect.name for effect in fit.model.effects]}
+        groups["linearisation"] = xr.Dataset(about, names)
     if fit.sampler_statistics:
         groups["sample_stats"] = _by_draw({name: ((), values) for name, values in fit.sampler_statistics.items()}, {})
     return groups
@@ -43,7 +48,8 @@ def full_trace(fit: "Fit") -> xr.DataTree:
     rows, draws = np.flatnonzero(data.fitted), fit.settings.draws
     most = max(1, _MOST_PREDICTIVE_VALUES // len(data) // CHAINS)
     values = fit.values.reshape(CHAINS, draws, -1)
-    prior = problem.sample_prior(min(_PRIOR_DRAWS, CHAINS * most), rng)[None]
+    explicit, with_wells = fit.carried_to(None, CHAINS * min(most, draws))
+    prior = explicit.sample_prior(min(_PRIOR_DRAWS, CHAINS * most), rng)[None]
 
     def readings(simulated: Floats) -> xr.Dataset:
         return _by_draw({data.response: (("row",), simulated[..., rows])}, {"row": data.lines[rows]})
@@ -54,10 +60,12 @@ def full_trace(fit: "Fit") -> xr.DataTree:
         "log_likelihood": _by_draw(
             {data.response: ((unit,), problem.log_likelihood(values)[..., wells])}, {unit: names}
         ),
-        "prior": _parameters(fit, named_draws(problem, prior, rng)),
-        "prior_predictive": readings(problem.simulate(prior, rng)),
+        "prior": _parameters(fit, named_draws(problem, prior[..., : problem.size], rng)),
+        "prior_predictive": readings(explicit.simulate(prior, rng)),
         "posterior_predictive": readings(
-            problem.simulate(values[:, :most], fit.settings.random("posterior predictive"))
+            explicit.simulate(
+                with_wells.reshape(CHAINS, -1, explicit.size), fit.settings.random("posterior predictive")
+            )
         ),
     }
     return xr.DataTree.from_dict({**stored_groups(fit), **computed})

@@ -21,7 +21,8 @@ from halfmax.models.expressions import Call, Expression, Name, Number, names_in,
 from halfmax.models.formulas import parse_equation
 from halfmax.models.laws import Law
 from halfmax.models.model import Derived, Model, Parameter
-from halfmax.models.noise import error_model
+from halfmax.models.noise import independent_errors
+from halfmax.models.plate import on_a_plate
 from halfmax.models.priors import parse_prior
 
 MAX_PARAMETERS = 30
@@ -49,18 +50,22 @@ def build_model(law: Law, tracks: Tracks, choices: Choices) -> Model:
     result, formula = _in_column_names(law, dataset, place)
     columns = [name for name in names_in(formula) if name in dataset.columns]
     _check_design(dataset, columns, place)
-    errors, noise = error_model(choices.errors, dataset)
-    model = _with_parameters(
-        Model(law.name, {result: formula}, (), errors, equation=law.equation), tracks, choices, place
-    )
+    if choices.errors == "plate" and not dataset.has_curves:
+        raise InputError(f"--errors plate applies to progress curves, but {dataset.source} holds rates. Leave it out.")
+    errors, noise = independent_errors(choices.errors, dataset)
+    model = Model(law.name, {result: formula}, (), errors, equation=law.equation)
+    model = _with_parameters(model, tracks, choices, place)
     bare_law = model.signals[result]
     model = with_enzyme(model, dataset, choices.enzyme)
-    if dataset.has_curves and result == "rate":
-        model = integrated(model, tracks, choices.p0)
-    if dataset.has_curves and choices.offset == "fitted":
-        model = with_offset(model, dataset, choices.p0)
-    model = replace(model, parameters=(*model.parameters, *noise))
-    names = [each.name for each in model.parameters]
+    if choices.errors == "plate":
+        model = on_a_plate(model, tracks, choices.p0, choices.offset)
+    else:
+        if dataset.has_curves and result == "rate":
+            model = integrated(model, tracks, choices.p0)
+        if dataset.has_curves and choices.offset == "fitted":
+            model = with_offset(model, dataset, choices.p0)
+        model = replace(model, parameters=(*model.parameters, *noise))
+    names = [each.name for each in model.parameters] + [effect.name for effect in model.effects]
     for name in {name for name in names if names.count(name) > 1 or name in _AXES}:
         raise InputError(f"{place} uses {quote(name)}, which halfmax needs for itself. Rename it.")
     model = with_amplitude(_with_given_priors(model, law, dataset, choices), bare_law, dataset)
@@ -176,7 +181,7 @@ def _with_given_priors(model: Model, law: Law, dataset: Dataset, choices: Choice
         if spec is None:
             fitted.append(parameter)
             continue
-        positive = parameter.role == "noise" or parameter.name in law.parameters
+        positive = parameter.name in model.errors.terms or parameter.name in law.parameters
         prior = parse_prior(parameter.name, spec, parameter.unit, positive=positive)
         for column in prior.columns:
             if parameter.per is None or column not in dataset.names:

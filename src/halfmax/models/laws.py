@@ -63,3 +63,7 @@ def find_law(text: str) -> Law:
             "or give a formula like 'rate = vmax*substrate/(km + substrate)'."
         )
     return CATALOGUE[name]
+
+
+def is_built_in(equation: str) -> bool:
+    return any(law.equation == equation for law in CATALOGUE.values())

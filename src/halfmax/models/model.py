@@ -59,15 +59,26 @@ class Amplitude:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """An input of the formulas that differs by well: normal about 0 with sd `spread`, or a factor whose log is."""
+
+    name: str
+    spread: str
+    is_factor: bool
+    unit: Unit | None = None
+
+
+@dataclass(frozen=True)
 class ErrorModel:
     """How readings scatter about the prediction. `terms` name its parameters, in the kernel's order.
 
-    `span` is the range of the readings that the model was built for.
+    `span` and `run` are the ranges of the readings and of the times that the model was built for.
     """
 
     name: str
     terms: tuple[str, ...]
     span: float
+    run: float = 0.0
 
     @property
     def floor(self) -> float:
@@ -91,9 +102,15 @@ class Model:
     start: Expression = field(default_factory=lambda: Number(0.0))
     constants: Mapping[str, float] = field(default_factory=dict)
     derived: tuple[Derived, ...] = ()
+    effects: tuple[Effect, ...] = ()
     amplitude: Amplitude | None = None
     equation: str = ""
     solver: str = "dormand-prince"
+
+    @property
+    def integrates_effects(self) -> bool:
+        """Whether the wells' effects are integrated out, and so are no parameters."""
+        return any(all(effect.name != each.name for each in self.parameters) for effect in self.effects)
 
     @property
     def settable(self) -> list[str]:

@@ -8,6 +8,7 @@ from scipy import special
 
 from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
+from halfmax.data.tracks import Tracks
 from halfmax.data.units import Unit
 from halfmax.models.expressions import Number
 from halfmax.models.model import ErrorModel, Parameter
@@ -19,37 +20,65 @@ _FOUR_DEGREES = 4
 DESCRIPTIONS = {
     "constant": "Gaussian noise of one size, sigma",
     "combined": "constant noise (sigma) plus proportional noise (cv), with Student-t tails",
+    "plate": "each well has its own enzyme, substrate, gain, dead time and baseline, and its signal drifts",
 }
 
 
 def default_errors(dataset: Dataset) -> str:
-    return "constant" if dataset.has_curves else "combined"
+    return "plate" if dataset.has_curves else "combined"
 
 
-def error_model(name: str, dataset: Dataset) -> tuple[ErrorModel, list[Parameter]]:
+def noise_term(name: str, median: float, width: float, unit: Unit | None) -> Parameter:
+    prior = Prior.of("LogNormal", mu=math.log(median), sigma=width)
+    # The search starts from much noise, which smooths its path.
+    return Parameter(name, prior, unit, role="noise", guess=Number(3 * median))
+
+
+def independent_errors(name: str, dataset: Dataset) -> tuple[ErrorModel, list[Parameter]]:
     span, unit = signal_span(dataset), dataset.unit(dataset.response)
-
-    def term(term_name: str, median: float, width: float, term_unit: Unit | None) -> Parameter:
-        prior = Prior.of("LogNormal", mu=math.log(median), sigma=width)
-        # The search starts from much noise, which smooths its path.
-        return Parameter(term_name, prior, term_unit, role="noise", guess=Number(3 * median))
-
     if name == "constant":
-        terms = [term("sigma", 0.03 * span, 2.0, unit)]
+        terms = [noise_term("sigma", 0.03 * span, 2.0, unit)]
     else:
-        terms = [term("sigma", 0.01 * span, 1.5, unit), term("cv", 0.03, 1.5, Unit())]
+        terms = [noise_term("sigma", 0.01 * span, 1.5, unit), noise_term("cv", 0.03, 1.5, Unit())]
     return ErrorModel(name, tuple(each.name for each in terms), span), terms
 
 
-def noise_scale(errors: ErrorModel, expected: Floats, terms: Mapping[str, Floats]) -> Floats:
-    proportional = terms["cv"] * expected if "cv" in terms else 0 * expected
-    return np.sqrt(errors.floor**2 + terms["sigma"] ** 2 + proportional**2)
+def white_scale(errors: ErrorModel, expected: Floats, terms: Mapping[str, Floats]) -> Floats:
+    return np.sqrt(errors.floor**2 + terms["sigma"] ** 2 + (terms.get("cv", 0) * expected) ** 2)
 
 
-def add_noise(errors: ErrorModel, expected: Floats, terms: Mapping[str, Floats], rng: np.random.Generator) -> Floats:
+def drift_scale(errors: ErrorModel, tracks: Tracks, expected: Floats, terms: Mapping[str, Floats]) -> Floats:
+    """The drift's steady sd. Its terms give the sd of its change over the whole run."""
+    change = np.hypot(terms["drift"], terms["drift_cv"] * tracks.reach(expected)[..., tracks.track_of_row])
+    return change / np.sqrt(-2 * np.expm1(-errors.run / terms["drift_time"]))
+
+
+def noise_scale(errors: ErrorModel, tracks: Tracks, expected: Floats, terms: Mapping[str, Floats]) -> Floats:
+    white = white_scale(errors, expected, terms)
+    return np.hypot(white, drift_scale(errors, tracks, expected, terms)) if "drift" in terms else white
+
+
+def add_noise(
+    errors: ErrorModel, tracks: Tracks, expected: Floats, terms: Mapping[str, Floats], rng: np.random.Generator
+) -> Floats:
     heavy = errors.name == "combined"
     standard = rng.standard_t(_FOUR_DEGREES, expected.shape) if heavy else rng.standard_normal(expected.shape)
-    return expected + noise_scale(errors, expected, terms) * standard
+    readings = expected + white_scale(errors, expected, terms) * standard
+    if "drift" in terms:
+        readings += drift_scale(errors, tracks, expected, terms) * _standard_drift(
+            tracks, terms["drift_time"], expected.shape, rng
+        )
+    return readings
+
+
+def _standard_drift(tracks: Tracks, lasting: Floats, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    drift, time, lengths = rng.standard_normal(shape), tracks.dataset.numbers("time"), np.diff(tracks.bounds)
+    for step in range(1, lengths.max()):
+        places = tracks.bounds[:-1][lengths > step] + step
+        rows, before = tracks.order[places], tracks.order[places - 1]
+        kept = np.exp((time[before] - time[rows]) / lasting)
+        drift[..., rows] = kept * drift[..., before] + np.sqrt(1 - kept**2) * drift[..., rows]
+    return drift
 
 
 def predictive_interval(errors: ErrorModel, expected: Floats, scale: Floats) -> Floats:

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from halfmax.arrays import Floats, Integers
-from halfmax.data.dataset import Dataset, Status
+from halfmax.data.dataset import Dataset, Status, number_levels
 from halfmax.inference.estimates import variables
 from halfmax.inference.fit import Fit
 from halfmax.reporting.bands import is_logarithmic, series_of, x_column
@@ -36,7 +36,14 @@ _STYLE: Any = {
     "text.parse_math": False,
     "axes.formatter.use_mathtext": False,
 }
-_MARKERS = {Status.OBSERVED: "o", Status.ABOVE: "^", Status.BELOW: "v", Status.SKIPPED: "o", Status.EXACT: "o"}
+_MARKERS = {
+    Status.OBSERVED: "o",
+    Status.ABOVE: "^",
+    Status.BELOW: "v",
+    Status.SKIPPED: "o",
+    Status.EXACT: "o",
+    Status.SPIKE: "o",
+}
 
 
 def _styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
@@ -56,7 +63,12 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
     top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(3, 1), gridspec_kw={"hspace": 0.08})
     figure.subplots_adjust(left=0.1, right=0.76, top=0.96, bottom=0.1)
     count = len(every_series)
-    colours: Any = mpl.colormaps["viridis"](np.linspace(0, 0.85, count)) if count > 1 else [_BLUE]
+    # With few series each has its own colour and name. With many, replicates share theirs.
+    names, shade = number_levels(
+        np.array([each.label if count <= _MOST_IN_LEGEND else each.conditions for each in every_series])
+    )
+    palette: Any = mpl.colormaps["viridis"](np.linspace(0, 0.85, len(names))) if len(names) > 1 else [_BLUE]
+    colours = [palette[index] for index in shade]
     crowded = sum(len(series.rows) for series in every_series) > _MOST_VECTOR_POINTS
     size = 4.5 if len(data) < 150 else 2.2 if not crowded else 1.2
     for series, colour in zip(every_series, colours, strict=True):
@@ -80,14 +92,12 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
 
     key: list[Any] = [Patch(color=_GREY, alpha=0.43, linewidth=0), Patch(color=_GREY, alpha=0.13, linewidth=0)]
     labels = ["95% for the curve", "95% for a reading"]
-    if np.isin(data.status, (Status.SKIPPED, Status.EXACT)).any():
+    if np.isin(data.status, (Status.SKIPPED, Status.EXACT, Status.SPIKE)).any():
         key.append(Line2D([], [], marker="o", linestyle="", color=_GREY, markerfacecolor="none", markersize=4.5))
         labels.append("not fitted")
-    for position in np.unique(np.linspace(0, count - 1, min(count, _MOST_IN_LEGEND)).round().astype(int))[::-1]:
-        if label := every_series[position].label if count <= _MOST_IN_LEGEND else every_series[position].conditions:
-            if label in labels:
-                continue
-            key.append(Line2D([], [], color=colours[position], marker="o", markersize=4))
+    for position in np.unique(np.linspace(0, len(names) - 1, _MOST_IN_LEGEND).round().astype(int))[::-1]:
+        if label := str(names[position]):
+            key.append(Line2D([], [], color=palette[position], marker="o", markersize=4))
             labels.append(label if len(label) <= 26 else label[:25] + "…")
     top.legend(key, labels, loc="upper left", bbox_to_anchor=(1.01, 1))
     return _marked_if_failed(figure, fit)
@@ -117,6 +127,7 @@ def _logarithmic_x(axes: Axes, values: Floats) -> None:
 def posterior_figure(fit: Fit) -> Figure:
     """Each shared parameter's posterior. With NUTS each chain has its own outline, and they should agree."""
     shown = [each for each in variables(fit.problem) if each.name in fit.problem.layout.blocks and not each.per]
+    shown = [each for each in shown if each.role == "constant" or not fit.model.effects]
     columns = min(max(len(shown), 3), 5 if len(shown) == 5 else 4)
     rows = -(-len(shown) // columns) or 1
     figure = Figure((8.4, 1.75 * rows))

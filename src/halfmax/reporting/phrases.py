@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +15,12 @@ from halfmax.errors import plural
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import INTERVAL, Estimate, variables
 from halfmax.inference.fit import Fit
-from halfmax.models.laws import CATALOGUE
+from halfmax.models.laws import is_built_in
 from halfmax.models.model import Parameter
 from halfmax.models.noise import DESCRIPTIONS
 
+_WELL_DRAWS = 400
+_MINOR_EFFECTS = ("well_dead_time", "well_gain", "well_trend")
 # The units that papers give these in.
 _CONVENTIONAL = {"kcat": Unit((("s", -1),)), "kcat_over_km": Unit((("M", -1), ("s", -1)))}
 
@@ -43,6 +45,13 @@ def rounded(value: float, error: float) -> str:
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{size - last}e}")
 
 
+def mean_and_sd(mean: float, sd: float) -> str:
+    if 1e-4 < sd < 1e5 and abs(mean) < 1e6:
+        places = 1 - math.floor(math.log10(sd))
+        return " ± ".join(f"{round(value, places):z.{max(0, places)}f}" for value in (mean, sd))
+    return f"{rounded(mean, sd)} ± {rounded(sd, sd)}"
+
+
 def pretty_unit(unit: str | None) -> str:
     micro = re.sub(r"\bu(?=(M|mol|g|L)\b)", "µ", unit or "")
     return micro.replace("*", "·").replace("^2", "²") if "." not in micro else micro
@@ -60,24 +69,24 @@ def estimate_row(name: str, estimate: Estimate, factor: float = 1.0, unit: str |
     ends = (estimate.median * factor, estimate.lower * factor, estimate.upper * factor)
     # An end far from the median is known to no more digits than its distance from there.
     median, lower, upper = (rounded(value, max(error, abs(value - ends[0]) / 4)) for value in ends)
-    mean = rounded(estimate.mean * factor, estimate.sd * factor)
     if estimate.sd == 0:
         return Row(name, median, "fixed", "", shown_unit)
     if not estimate.determined:
-        ends = {"lower": ("> ", estimate.lower * factor), "upper": ("< ", estimate.upper * factor)}
-        sign, end = ends.get(estimate.bound or "", ("", 0))
+        bounds = {"lower": ("> ", estimate.lower * factor), "upper": ("< ", estimate.upper * factor)}
+        sign, end = bounds.get(estimate.bound or "", ("", 0))
         return Row(name, sign + rounded(end, end) if sign else "?", "not determined", "", shown_unit)
     return Row(
         name,
         median,
         f"{lower} to {upper}",
-        f"{mean} ± {rounded(estimate.sd * factor, estimate.sd * factor)}",
+        mean_and_sd(estimate.mean * factor, estimate.sd * factor),
         shown_unit,
     )
 
 
-def constant_rows(fit: Fit, *, noise: bool = True) -> list[Row]:
-    rows, roles = [], ("constant", "noise") if noise else ("constant",)
+def constant_rows(fit: Fit, *roles: str) -> list[Row]:
+    """The rows for these roles; by default the constants, with the noise where that has few terms."""
+    rows, roles = [], roles or (("constant",) if fit.model.effects else ("constant", "noise"))
     for label in (label for each in variables(fit.problem) if each.role in roles for label in each.labels):
         estimate = fit.parameters[label]
         rows.append(estimate_row(label, estimate))
@@ -89,27 +98,35 @@ def constant_rows(fit: Fit, *, noise: bool = True) -> list[Row]:
 
 def curve_table(fit: Fit, r_squared: RSquared) -> tuple[list[str], list[list[str]]]:
     """Headers, and for each curve its own parameters and R²."""
-    own = [each for each in variables(fit.problem) if each.per == "curve"]
-    tracks = fit.problem.tracks
-    conditions = {name: tracks.labels(name) for name in fit.columns if fit.data.has_curves and fit.data.varies(name)}
-    headers = [
-        "curve",
-        *(axis_label(fit.data, name) for name in conditions),
-        *(each.name + (f" ({pretty_unit(each.unit)})" if each.unit else "") for each in own),
-        "R²",
-    ]
-    rows = []
-    for index, (curve, share) in enumerate(r_squared.by_curve.items()):
-        cells = [estimate_row("", fit.parameters[f"{each.name}[{curve}]"]) for each in own]
-        rows.append(
-            [
-                curve,
-                *(labels[index] for labels in conditions.values()),
-                *(cell.mean_and_sd or cell.value for cell in cells),
-                r_squared_text(share),
-            ]
-        )
-    return headers, rows
+    tracks, blocks = fit.problem.tracks, fit.problem.explicit.layout.blocks
+    columns: dict[str, Sequence[str]] = {"curve": list(r_squared.by_curve)}
+    for name in fit.columns if fit.data.has_curves else ():
+        if fit.data.varies(name):
+            columns[axis_label(fit.data, name)] = [f"{value:.4g}" for value in tracks.numbers(name)]
+    for name, draws in fit.wells(draws=_WELL_DRAWS if fit.model.effects else None).items():
+        if name not in _MINOR_EFFECTS:
+            unit = pretty_unit(unit_text(blocks[name].parameter.unit))
+            header = (
+                f"{name.removeprefix('well_')} ×"
+                if name.startswith("well_")
+                else f"{name} ({unit})".removesuffix(" ()")
+            )
+            spreads = zip(draws.mean(axis=0), draws.std(axis=0), strict=True)
+            columns[header] = [mean_and_sd(mean, sd) for mean, sd in spreads]
+    columns["R²"] = [r_squared_text(share) for share in r_squared.by_curve.values()]
+    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+
+
+def plate_sentence(fit: Fit) -> str:
+    """The sizes of a plate's errors, which are too many for the table of constants."""
+    unit = f" {pretty_unit(unit_text(fit.data.unit(fit.data.response)))}".rstrip()
+
+    def size(constant: str, share: str) -> str:
+        return f"{fit.parameters[constant].median:.2g}{unit} + {100 * fit.parameters[share].median:.2g}%"
+
+    factors = [effect.spread for effect in fit.model.effects if effect.is_factor]
+    wells = ", ".join(f"{name.removesuffix('_spread')} {100 * fit.parameters[name].median:.2g}%" for name in factors)
+    return f"Noise {size('sigma', 'cv')}; drift over the run {size('drift', 'drift_cv')}. Wells differ in {wells}."
 
 
 def r_squared_text(share: float | None) -> str:
@@ -121,7 +138,7 @@ def r_squared_text(share: float | None) -> str:
 def subtitle(fit: Fit) -> str:
     """The equation, and for a user's own the names in it that were taken from the table and not fitted."""
     parts = [fit.model.equation] if fit.model.equation != fit.name else []
-    if fit.columns and all(law.equation != fit.model.equation for law in CATALOGUE.values()):
+    if fit.columns and not is_built_in(fit.model.equation):
         parts.append(f"from the table: {', '.join(fit.columns)}")
     return "; ".join(parts)
 
@@ -164,5 +181,5 @@ def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]
     table: dict[str, dict[str, list[Row]]] = {}
     for group, result in groups.items():
         for name, fit in result.items():
-            table.setdefault(name, {})[group] = constant_rows(fit, noise=False)
+            table.setdefault(name, {})[group] = constant_rows(fit, "constant")
     return table

@@ -33,9 +33,10 @@ def render(result: Result) -> Group:
             parts.append(plain("  FAILED its diagnostics: don't use these numbers.", "bold red"))
         rows = [[row.name, row.value, row.interval, row.mean_and_sd, row.unit] for row in phrases.constant_rows(fit)]
         parts.append(_table(["", "median", "95% interval", "mean ± sd", "unit"], rows))
-        headers, curves = phrases.curve_table(fit, result.r_squared[name])
-        if 1 < len(curves) <= _MOST_CURVES or (len(curves) == 1 and len(headers) > 2):
-            parts += ["", _table(headers, curves)]
+        if 0 < len(result.r_squared[name].by_curve) <= _MOST_CURVES:
+            parts += ["", _table(*phrases.curve_table(fit, result.r_squared[name]))]
+        if fit.model.effects:
+            parts.append(Padding(plain(phrases.plate_sentence(fit), "dim"), (0, 0, 0, 2), expand=False))
         verdict = "Passed" if fit.diagnostics.passed else "FAILED"
         share = phrases.r_squared_text(result.r_squared[name].overall)
         summary = f"R² {share}. {verdict}: {phrases.diagnostics_sentence(fit.diagnostics)}."

@@ -8,9 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from halfmax.analysis.findings import Finding
+from halfmax.analysis.finding import Finding
 from halfmax.analysis.result import FORMAT
 from halfmax.data.reading import to_csv
+from halfmax.engine.wells import Linearisation, PlateProblem
 from halfmax.errors import InputError
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import Estimate
@@ -139,6 +140,8 @@ def _load_fits(folder: Path, content: dict[str, Any]) -> Fits:
         }
         if entry["priors"] != {each.name: each.prior.text() for each in problem.model.parameters} or study != job.study:
             raise ValueError("the study or the data have changed since the fit")
+        if isinstance(problem, PlateProblem):
+            problem = problem.about(Linearisation(**arrays["linearisation"]))
         estimates = {name: Estimate(**estimate) for name, estimate in entry["parameters"].items()}
         known = {field.name for field in fields(Diagnostics)}
         diagnostics = Diagnostics(**{name: value for name, value in entry["diagnostics"].items() if name in known})

@@ -8,8 +8,9 @@ from dataclasses import astuple, replace
 from halfmax.data.dataset import CONCENTRATIONS, Dataset
 from halfmax.data.selection import rows_where, within_times
 from halfmax.data.tracks import Tracks
-from halfmax.engine.exact import without_exact_readings
 from halfmax.engine.problem import Problem
+from halfmax.engine.screening import screened
+from halfmax.engine.wells import problem_for
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.models.building import Choices, build_model, given_prior
 from halfmax.models.laws import find_law
@@ -48,11 +49,13 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
         if [model.name for model in models].count(models[-1].name) > 1:
             raise InputError(f"The model {quote(models[-1].name)} is given twice. Remove one, or name them apart.")
     priors = _used_priors(study.priors, models, optional_priors)
-    data = without_exact_readings(data, models)
+    data = screened(data, models)
     if not data.observed.any():
         raise InputError(f"{data.source} has no measured readings, only limits or exact zeros. Add some.")
     resolved = [_with_default_priors(study, *each) for each in zip(study.models, models, fingerprints, strict=True)]
-    return [Problem(model, data) for model in models], study.model_copy(update={"models": resolved, "priors": priors})
+    return [problem_for(model, data) for model in models], study.model_copy(
+        update={"models": resolved, "priors": priors}
+    )
 
 
 def _with_defaults(study: Study, data: Dataset) -> Study:
@@ -80,7 +83,8 @@ def _used_priors(
     for name in set(priors) - set(used) - set(optional):
         raise InputError(
             f"There is a prior on {quote(name)}, but no model fits such a parameter.{suggestion(name, known)} "
-            f"Priors can be set on {listing(known)}."
+            f"Priors can be set on {listing(known, 20)}."
+            + (" With --errors constant, p0 and offset are parameters too." if models[0].effects else "")
         )
     return used
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from halfmax.analysis.determination import with_determination
-from halfmax.analysis.findings import Finding, findings_for
+from halfmax.analysis.finding import Finding
 from halfmax.analysis.result import Result
 from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source, read
@@ -24,7 +24,9 @@ STUDY_FILE = "study.toml"
 class Fits(Result):
     """The fits of a study by model name, with its `findings`. Print it for a table, or use `to_dict()`."""
 
-    def __init__(self, study: Study, table: Dataset, fits: Sequence[Fit], findings: Sequence[Finding]) -> None:
+    def __init__(
+        self, study: Study, table: Dataset, fits: Sequence[Fit], findings: Sequence[Finding] | None = None
+    ) -> None:
         super().__init__(study.title or table.source, fits, findings)
         self.study, self.table = study, table
 
@@ -92,7 +94,7 @@ def run(job: Job, progress: Progress = silent) -> Fits:
     for problem in problems:
         named = _named(progress, problem.model.name)
         fits.append(with_determination(fit_problem(problem, study.settings, named), named))
-    return Fits(study, job.table, fits, findings_for(fits))
+    return Fits(study, job.table, fits)
 
 
 def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterator[str]:

@@ -60,7 +60,7 @@ class Study(_Options):
     title: str | None = None
     data: str | None = None
     models: list[ModelChoice] = Field([], max_length=MAX_MODELS)
-    errors: Literal["constant", "combined"] | None = None
+    errors: Literal["constant", "combined", "plate"] | None = None
     where: list[str] = []
     by: str | None = None
     skip: str | float | None = None

@@ -1,6 +1,6 @@
-"""Finding the readings that are true by construction, such as a rate entered as 0 at zero substrate.
+"""Setting aside the readings that would mislead an error model: spikes, and those true by construction.
 
-Any parameters fit such a reading perfectly, so it drives the constant part of the noise to zero.
+Any parameters fit a rate entered as 0 at zero substrate perfectly, so it drives the constant part of the noise to zero.
 """
 
 from collections.abc import Sequence
@@ -9,18 +9,23 @@ import numpy as np
 
 from halfmax.arrays import Flags
 from halfmax.data.dataset import Dataset, Status
+from halfmax.data.spikes import without_spikes
 from halfmax.data.tracks import FIRST_READING
 from halfmax.engine.problem import Problem
 from halfmax.models.expressions import Name
 from halfmax.models.model import Model
 
 
-def without_exact_readings(dataset: Dataset, models: Sequence[Model]) -> Dataset:
+def screened(dataset: Dataset, models: Sequence[Model]) -> Dataset:
     """Mark them once for all models, so that every model sees the same data."""
+    if models[0].errors.name == "plate":
+        dataset = without_spikes(dataset)
     exact = np.zeros(len(dataset), dtype=bool)
     for model in models:
         # Least squares keeps such rows, and `constant` is its twin. Only a reading that starts a curve goes.
-        if model.errors.name != "constant":
+        if model.errors.name == "plate":
+            exact |= _entered_as_zero(dataset)
+        elif model.errors.name == "combined":
             exact |= _entered_as_zero(dataset) | _always_predicted(model, dataset)
         elif any(state.initial == Name(FIRST_READING) for state in model.states):
             exact |= _always_predicted(model, dataset)

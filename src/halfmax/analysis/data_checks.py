@@ -1,0 +1,94 @@
+"""Findings about the table itself, whichever model is fitted."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from halfmax.analysis.finding import Finding
+from halfmax.arrays import Floats
+from halfmax.data.dataset import Dataset, Status
+from halfmax.data.tracks import Tracks
+from halfmax.errors import listing, plural
+
+# A well may hold more substrate than its label says, but not this many times as much.
+_MOST_YIELD = 2.0
+
+
+def signal_findings(tracks: Tracks) -> Iterator[Finding]:
+    """Whether there is a signal at all, of the sign and size that a rate law for the substrate can explain."""
+    data = tracks.dataset
+    present = data.numbers("substrate") > 0
+    if data.has_curves:
+        changes, errors = _rises(tracks)
+        made = np.isfinite(changes) & present[tracks.first_rows]
+        clear = changes[made] / errors[made]
+        rising, falling = np.sum(clear > 4), np.sum(clear < -4)
+        strength = np.inf if rising > falling else -np.inf if falling else np.sum(clear) / np.sqrt(max(len(clear), 1))
+    else:
+        rates = data.readings[data.observed & present]
+        # The upper half's mean against the scatter of neighbours, which is noise plus a little of the curve.
+        ordered = rates[np.argsort(data.numbers("substrate")[data.observed & present], kind="stable")]
+        noise = np.median(np.abs(np.diff(ordered))) if len(rates) > 1 else 0.0
+        top = ordered[len(ordered) // 2 :]
+        all_one_sign = len(rates) > 2 and abs(np.sign(rates).sum()) == len(rates)
+        strength = (
+            np.sign(rates[0]) * np.inf if all_one_sign else top.sum() / np.sqrt(max(len(top), 1)) / (noise or 1e-300)
+        )
+    if strength < -3:
+        what = "The curves fall" if data.has_curves else "The rates are below zero"
+        yield Finding(
+            "falling-signal",
+            f"{what}, but a rate law makes product. If the assay follows something that is used up, such as NADH, "
+            "change the sign of the readings.",
+        )
+    elif strength < 3:
+        yield Finding("no-activity", "No activity stands clear of the noise. Use more enzyme, or read for longer.")
+    elif data.has_curves:
+        yield from _too_much_product(tracks, changes)
+
+
+def _rises(tracks: Tracks) -> tuple[Floats, Floats]:
+    """Each curve's change from its first readings to its last third, and the standard error of that."""
+    data, found = tracks.dataset, []
+    observed = data.observed
+    for track in range(len(tracks)):
+        readings = data.readings[tracks.rows(track)[observed[tracks.rows(track)]]]
+        if len(readings) < 2:
+            found.append((np.nan, np.nan))
+            continue
+        noise = np.median(np.abs(np.diff(readings, 2))) / (special.ndtri(0.75) * np.sqrt(6)) if len(readings) > 5 else 0
+        early, late = 1 + len(readings) // 20, max(1, len(readings) // 3)
+        error = noise * np.sqrt(1 / early + 1 / late)
+        found.append((readings[-late:].mean() - readings[:early].mean(), max(error, 1e-100)))
+    changes, errors = np.array(found).T
+    return changes, errors
+
+
+def _too_much_product(tracks: Tracks, changes: Floats) -> Iterator[Finding]:
+    data = tracks.dataset
+    substrate_unit, product_unit = data.unit("substrate"), data.unit("product")
+    total = tracks.numbers("substrate") * (
+        (substrate_unit and product_unit and substrate_unit.factor_to(product_unit)) or 1
+    )
+    top = int(np.argmax(total))
+    if changes[top] > _MOST_YIELD * total[top]:
+        yield Finding(
+            "more-product-than-substrate",
+            f"Curve {tracks.wells[top]} makes {changes[top] / total[top]:.3g} times as much product as it has "
+            "substrate, so the constants mean nothing. Check the units, and convert raw signal to concentration.",
+        )
+
+
+def rows_left_out(data: Dataset) -> Iterator[Finding]:
+    reasons = {
+        "exact-rows": ((Status.EXACT,), "left out as set and not measured, like a rate of exactly 0 without substrate"),
+        "spikes": ((Status.SPIKE,), "left out for lying far off the curve through the neighbouring readings"),
+        "missing-readings": ((Status.MISSING,), "left out for want of a reading"),
+        "censored-readings": ((Status.ABOVE, Status.BELOW), "counted only as beyond a limit"),
+    }
+    for code, (statuses, reason) in reasons.items():
+        rows = np.isin(data.status, statuses)
+        if count := int(rows.sum()):
+            places = f"{data.row_word}{'s' if count > 1 else ''} {listing(data.lines[rows], 8)}"
+            yield Finding(code, f"{plural(count, 'row')} ({places}) {'were' if count > 1 else 'was'} {reason}.")

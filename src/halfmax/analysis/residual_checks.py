@@ -1,0 +1,114 @@
+"""Findings from what a fit leaves unexplained."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from halfmax.analysis.finding import Finding
+from halfmax.arrays import Floats
+from halfmax.data.dataset import CONCENTRATIONS, number_levels
+from halfmax.engine.wells import PlateProblem
+from halfmax.errors import listing
+from halfmax.inference.fit import Fit
+from halfmax.models.noise import white_scale
+
+# Each test speaks up on about this share of clean data sets.
+_FALSE_ALARMS = 0.002
+_MOST_LEVELS = 100
+
+
+def residual_findings(fit: Fit, expected: Floats) -> Iterator[Finding]:
+    terms = fit.problem.terms(np.median(fit.values, axis=0))
+    scale = white_scale(fit.model.errors, expected, terms)
+    residuals = (fit.data.readings - expected) / scale
+    yield from _unused_columns(fit, expected, residuals, scale)
+    if not fit.data.has_curves:
+        yield from _outlying_rates(fit, expected, residuals, terms)
+    elif isinstance(fit.problem, PlateProblem):
+        yield from _failed_wells(fit, fit.problem)
+    else:
+        yield from _correlated(fit, residuals)
+
+
+def _outlying_rates(fit: Fit, expected: Floats, residuals: Floats, terms: dict[str, Floats]) -> Iterator[Finding]:
+    data, rows = fit.data, np.flatnonzero(fit.data.observed)
+    if fit.model.errors.name == "combined":
+        # On the scale that evens out the noise, a rate of a tenth of what is expected is as wild as one of ten times.
+        ratio = terms["cv"] / np.hypot(terms["sigma"], fit.model.errors.floor)
+        evened = (np.arcsinh(ratio * data.readings) - np.arcsinh(ratio * expected)) / terms["cv"]
+        wild = np.abs(evened[rows]) > 5 + np.log10(len(rows))
+        effect = "It has little weight in the fit"
+    else:
+        # Against the scatter of the others, since a wild rate inflates sigma itself.
+        free, squares = len(rows) - fit.problem.size, residuals[rows] ** 2
+        limit = -special.stdtrit(max(free, 1), _FALSE_ALARMS / 2 / len(rows))
+        wild = (free > 1) & (squares * free > limit**2 * (squares.sum() - squares))
+        effect = "Under constant errors it pulls the fit, so use the default errors"
+    for row in rows[wild][:5]:
+        message = (
+            f"The rate {data.readings[row]:.4g} at {data.row_word} {data.lines[row]} is far from the "
+            f"{expected[row]:.4g} that {fit.name} expects. {effect}; check that well."
+        )
+        yield Finding("outlier", message, fit.name)
+
+
+def _failed_wells(fit: Fit, problem: PlateProblem) -> Iterator[Finding]:
+    chances = problem.well_posterior(fit.thinned(50)).failure.mean(axis=0)
+    if failed := [name for name, chance in zip(problem.tracks.wells, chances, strict=True) if chance > 0.9]:
+        message = (
+            f"For {fit.name}, {'these curves are' if len(failed) > 1 else 'this curve is'} far from what the others "
+            f"predict, and got little weight: {listing(failed)}. Check the pipetting, and look for bubbles."
+        )
+        yield Finding("outlier", message, fit.name)
+
+
+def _correlated(fit: Fit, residuals: Floats) -> Iterator[Finding]:
+    tracks = fit.problem.tracks
+    rows = tracks.order[fit.data.observed[tracks.order]]
+    pairs = np.diff(tracks.track_of_row[rows]) == 0
+    # By signs, so that a few large residuals or one noisy curve can't decide it.
+    agreement = np.sum(np.sign(residuals[rows[1:]] * residuals[rows[:-1]])[pairs])
+    if agreement > -special.ndtri(_FALSE_ALARMS) * np.sqrt(pairs.sum()):
+        message = (
+            f"The residuals of {fit.name} run in waves, but {fit.model.errors.name} errors take them as independent, "
+            "so its intervals are too narrow. Use --errors plate, the default."
+        )
+        yield Finding("correlated-residuals", message, fit.name)
+
+
+def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats) -> Iterator[Finding]:
+    """Whether the levels of a column differ in activity by more than their wells do among themselves."""
+    data, tracks = fit.data, fit.problem.tracks
+    unused = [name for name in data.names if name not in (*fit.columns, *CONCENTRATIONS, "curve", data.response)]
+    unused = [name for name in unused if data.varies(name) and not (name == "time" and data.has_curves)]
+    if not unused:
+        return
+    wells, observed = tracks.well_of_row[data.observed], data.observed
+    lever = (expected / scale)[observed]
+    if data.has_curves:
+        lever = lever - (np.bincount(wells, lever) / np.maximum(np.bincount(wells), 1))[wells]
+    weight: Floats = np.bincount(wells, lever**2, len(tracks.wells)).astype(float)
+    excess: Floats = np.bincount(wells, lever * residuals[observed], len(tracks.wells)) / np.maximum(weight, 1e-300)
+    if "well_enzyme" in fit.problem.explicit.layout.blocks:
+        excess = np.log(fit.wells(draws=20)["well_enzyme"]).mean(axis=0)
+    if data.has_curves:
+        weight = (weight > 1e-4 * weight.max()).astype(float)
+    used = weight > 0
+    for name in unused:
+        labels = data.labels(name)
+        if np.any(labels != labels[tracks.first_rows][tracks.track_of_row]):
+            continue
+        levels, level = number_levels(labels[tracks.first_rows][used])
+        free = used.sum() - len(levels) - 1
+        if not 1 < len(levels) <= min(_MOST_LEVELS, used.sum() / 2) or free < 2:
+            continue
+        means = np.bincount(level, (weight * excess)[used]) / np.bincount(level, weight[used])
+        within = np.sum(weight[used] * (excess[used] - means[level]) ** 2)
+        between = np.sum(weight[used] * (means[level] - np.average(excess[used], weights=weight[used])) ** 2)
+        if special.fdtrc(len(levels) - 1, free, between / (len(levels) - 1) / (within / free + 1e-300)) < _FALSE_ALARMS:
+            message = (
+                f"The activity differs by {name} ({listing(levels, 4)}), but {fit.name} pools them all. "
+                f"Fit them apart with --by {name}."
+            )
+            yield Finding("unused-column", message, fit.name)

@@ -1,0 +1,78 @@
+"""The kernel for the log likelihood, which solves each track and has an error model's kernel score it.
+
+A scorer gets the predictions `width` apart and its `terms`, and returns the track's log likelihood. It writes the slope
+of that by each prediction to `pulls` and by each term to `term_slopes`, and after those any summary of the well.
+"""
+
+import math
+
+from numba import int64
+
+from halfmax.engine.native import (
+    FLOATS,
+    Pointer,
+    Struct,
+    after,
+    allocate,
+    call,
+    floats,
+    integers,
+    kernel,
+    record_type,
+    release,
+)
+from halfmax.engine.predictor import solve_track
+from halfmax.engine.solvers import COURSE
+
+LIKELIHOOD = record_type("scorer extra terms term_positions fixed_terms readings status well_of_track", "floor span")
+scorer = kernel(LIKELIHOOD, COURSE, int64, int64, FLOATS, int64, FLOATS, FLOATS, FLOATS)
+
+# What a kernel writes beside the value that it returns.
+VALUE, GRADIENT, BY_WELL, SUMMARIES = range(4)
+# A summary holds the chance that the well failed, and the first and second moments of its effects.
+MAX_EFFECTS = 6
+WELL_SUMMARY = 1 + MAX_EFFECTS + MAX_EFFECTS**2
+# The solver's relative tolerance follows the first term, the constant noise, so its error never shows in a fit.
+_SHARE_OF_NOISE, _LOOSEST = 5e-4, 1e-6
+
+
+@kernel(LIKELIHOOD, COURSE, int64, FLOATS, FLOATS)
+def log_likelihood(likelihood: Struct, course: Struct, task: int, values: Pointer, out: Pointer) -> float:
+    """The sum over tracks. With GRADIENT or BY_WELL, that is added to `out`. Any failure gives minus infinity."""
+    width, count = 1 + course.parameters if task == GRADIENT else 1, likelihood.terms
+    work = allocate(course.work + 2 * count + WELL_SUMMARY + course.longest * (width + 1), 8)
+    terms, term_slopes = after(work, course.work), after(work, course.work + count)
+    pulls = after(term_slopes, count + WELL_SUMMARY)
+    expected, bounds, total = after(pulls, course.longest), integers(course.bounds), 0.0
+    for track in range(course.tracks):
+        readings = bounds[track + 1] - bounds[track]
+        positions = after(integers(likelihood.term_positions), track * count)
+        for term in range(count):
+            terms[term] = values[positions[term]] if positions[term] >= 0 else floats(likelihood.fixed_terms)[term]
+        tolerance = _SHARE_OF_NOISE * (terms[0] + likelihood.floor) / likelihood.span
+        tolerance, score = tolerance if tolerance < _LOOSEST else _LOOSEST, -math.inf
+        if solve_track(course, track, values, expected, width, tolerance, work):
+            score = call(
+                likelihood.scorer, (likelihood, course, track, task, expected, width, terms, pulls, term_slopes)
+            )
+        score = score if score < math.inf else -math.inf
+        total += score
+        if task == BY_WELL:
+            out[integers(likelihood.well_of_track)[track]] += score
+        elif task == SUMMARIES:
+            for item in range(WELL_SUMMARY):
+                out[track * WELL_SUMMARY + item] = term_slopes[count + item] if score > -math.inf else math.nan
+        elif score == -math.inf:
+            break
+        elif task == GRADIENT:
+            slots = after(integers(course.slot_values), track * course.parameters)
+            for slot in range(course.parameters):
+                slope = 0.0
+                for index in range(readings):
+                    slope += pulls[index] * expected[index * width + 1 + slot]
+                out[slots[slot]] += slope
+            for term in range(count):
+                if positions[term] >= 0:
+                    out[positions[term]] += term_slopes[term]
+    release(work)
+    return total

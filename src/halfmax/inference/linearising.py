@@ -1,0 +1,47 @@
+"""Finding where to linearise a plate: the mode and each well's effects, searched in turn."""
+
+import numpy as np
+
+from halfmax.arrays import Floats
+from halfmax.engine.wells import Linearisation, PlateProblem
+from halfmax.inference.modes import find_modes
+
+_ROUNDS = 15
+_STEPS = 30
+# In one step no factor changes by more than this, on a log scale.
+_LONGEST_STEP = 0.5
+
+
+def linearised(problem: PlateProblem, rng: np.random.Generator) -> tuple[PlateProblem, Floats]:
+    """The problem about its fitted wells, and the points from which to look for its modes."""
+    if problem.linearisation is not None:
+        return problem, problem.to_points(problem.linearisation.values)[None]
+    modes = find_modes(problem, rng)
+    point = modes[0].point
+    for number in range(_ROUNDS):
+        problem = with_fitted_wells(problem, problem.to_values(point))
+        [mode] = find_modes(problem, rng, point[None])
+        settled, point = mode.holds(point, 0.1), mode.point
+        if settled and number > 0:
+            break
+    return with_fitted_wells(problem, problem.to_values(point)), np.array(
+        [point, *(other.point for other in modes[1:])]
+    )
+
+
+def with_fitted_wells(problem: PlateProblem, values: Floats) -> PlateProblem:
+    """Gauss-Newton steps for all wells at once, at these values of the parameters."""
+    effects, is_factor = problem.effects, problem.is_factor
+    pace, last_step = np.ones((len(effects), 1)), np.zeros_like(effects)
+    for _ in range(_STEPS):
+        problem = problem.about(Linearisation(values, effects))
+        wells = problem.well_posterior(values)
+        step = np.nan_to_num(wells.mean - effects)
+        in_sds = step / np.sqrt(np.abs(np.nan_to_num(np.diagonal(wells.covariance, axis1=1, axis2=2))) + 1e-300)
+        if np.abs(in_sds).max() < 0.05:
+            break
+        # A well that turns back has overshot.
+        pace = np.where((in_sds * last_step).sum(axis=1, keepdims=True) < 0, pace / 2, np.minimum(1, 1.5 * pace))
+        longest = np.abs(step[:, is_factor]).max(axis=1, keepdims=True)
+        effects, last_step = effects + pace * step / np.maximum(1, longest / _LONGEST_STEP), in_sds
+    return problem

@@ -1,0 +1,84 @@
+"""Each finding appears when it should, and none does on clean data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import MM, STUDIES, curves, holds, rates
+
+import halfmax as hm
+
+RATE, PRODUCT = "rate (uM/min)", "product (uM)"
+
+
+def changed(table, column, change):
+    return table.assign(**{column: change(table[column])})
+
+
+def noise(column):
+    return np.random.default_rng(2).normal(size=len(column))
+
+
+def codes(table, model=MM, **options):
+    return [finding.code for finding in hm.fit(table, model, draws=500, **options).findings]
+
+
+@pytest.mark.parametrize("errors", ["constant", "combined"])
+def test_clean_rates_are_quiet(errors):
+    noisy = [codes(rates(seed).assign(day=[1, 2] * 8), errors=errors) for seed in range(40)]
+    assert sum(map(bool, noisy)) <= 2
+
+
+def test_clean_curves_are_quiet_under_constant_errors():
+    assert [codes(curves(seed), errors="constant") for seed in range(4)] == [[]] * 4
+
+
+@pytest.mark.parametrize(
+    ("code", "table", "options"),
+    [
+        ("falling-signal", changed(rates(), RATE, np.negative), {"errors": "constant"}),
+        ("falling-signal", changed(curves(), PRODUCT, np.negative), {"errors": "constant", "p0": "zero"}),
+        ("no-activity", changed(rates(), RATE, noise), {}),
+        ("no-activity", changed(curves(), PRODUCT, noise), {"errors": "constant", "p0": "zero"}),
+        (
+            "more-product-than-substrate",
+            changed(curves(), PRODUCT, lambda made: 300 * made),
+            {"errors": "constant", "p0": "zero"},
+        ),
+        ("misfit", rates(), {"priors": {"km": 1e4, "vmax": "90..110"}, "errors": "constant"}),
+        ("prior-conflict", rates(), {"priors": {"km": "Uniform(20, 30)"}}),
+        ("prior-conflict", rates(), {"priors": {"km": "10..100 nM"}, "errors": "constant"}),
+        ("outlier", changed(rates(), RATE, lambda rate: rate.mask(rate.index == 3, 20)), {}),
+        ("outlier", changed(rates(), RATE, lambda rate: rate.mask(rate.index == 3, 20)), {"errors": "constant"}),
+        (
+            "unused-column",
+            pd.concat([rates().assign(pH=7), changed(rates(1), RATE, lambda rate: rate / 2).assign(pH=5)]),
+            {},
+        ),
+        ("ignored-condition", rates().assign(inhibitor=[0, 1] * 8), {}),
+        ("no-kcat", rates().assign(**{"enzyme (ug/mL)": 1}), {}),
+        ("correlated-residuals", STUDIES / "caspase.csv", {"skip": "10min", "errors": "constant"}),
+        ("missing-readings", changed(rates(), RATE, lambda rate: rate.mask(rate.index == 3)), {}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_fault_is_named(code, table, options):
+    assert code in codes(table, **options)
+
+
+def test_wells_of_two_variants_are_not_pooled_silently():
+    slow = changed(curves(1), "time (min)", lambda time: 1.5 * time).assign(
+        variant="slow", curve=lambda each: each["curve"] + "b"
+    )
+    assert "unused-column" in codes(pd.concat([curves().assign(variant="fast"), slow]))
+
+
+def test_state_explains_the_residuals_of_puromycin(shared):
+    [finding] = hm.fit(shared / "data/puromycin/Puromycin.csv", MM).findings
+    assert (finding.code, "--by state" in finding.message) == ("unused-column", True)
+
+
+def test_the_wild_onpg_rate_is_named_and_does_not_move_the_answer(shared):
+    table = pd.read_csv(shared / "data/renz/ONPG.csv")[["ONPG", "v2"]].set_axis(["substrate", "rate"], axis=1)
+    fits, without = hm.fit(table, MM), hm.fit(table.drop(index=7), MM)[MM]
+    assert any(finding.code == "outlier" and "12.9" in finding.message for finding in fits.findings)
+    assert all(holds(without.parameters[name], fits[MM].parameters[name].median) for name in ("vmax", "km"))
