@@ -54,6 +54,19 @@ def curves(seed=0, noise=0.1, levels=(2.5, 5, 10, 20, 40), readings=25):
     ).reset_index(drop=True)
 
 
+def plate(seed=0, levels=(2.5, 5, 10, 20, 40) * 2, readings=30):
+    """Wells with 3% errors in enzyme and substrate, a dead time, a baseline and a random walk."""
+    rng, time, wells = np.random.default_rng(seed), np.linspace(0, 0.8, readings), []
+    for index, label in enumerate(levels):
+        vmax, substrate = np.array([100, label]) * np.exp(rng.normal(0, 0.03, 2))
+        made = product_made(lambda left, v=vmax: hill(left, v), substrate, np.append(0, time + 0.01))[1:]
+        signal = made + rng.normal(1, 0.3) + np.cumsum(rng.normal(0, 0.02, readings)) + rng.normal(0, 0.08, readings)
+        wells.append(
+            pd.DataFrame({"curve": f"w{index}", "substrate (uM)": label, "time (min)": time, "product (uM)": signal})
+        )
+    return pd.concat(wells, ignore_index=True)
+
+
 def problem_for(data, model, **options):
     job = open_job(data, {"models": model, **options})
     return prepare(job.study, job.table)[0][0]

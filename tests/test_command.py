@@ -166,3 +166,12 @@ def test_a_closed_pipe_loses_no_result(write, tmp_path):
         process.stdout.close()
     assert process.returncode == 0
     assert hm.load(tmp_path / "out").passed
+
+
+def test_excluded_rows_are_left_out_counted_and_recorded(halfmax, write, tmp_path):
+    status, out, _ = halfmax(
+        "fit", write(RATES), "-m", MM, "--exclude", "substrate>2 and rate<50", "--exclude", "S=64", "--out", "out"
+    )
+    assert (status, "3 rows left out" in out) == (0, True)
+    assert hm.fit(tmp_path / "out").data.numbers("substrate").tolist() == [0.5, 1, 2, 16, 32]
+    assert "matches no row" in halfmax("fit", "data.csv", "--exclude", "substrate=3")[2]

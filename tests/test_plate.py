@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
-from support import MM, STUDIES, central_differences, curves, hill, holds, problem_for, product_made
+from support import MM, STUDIES, central_differences, curves, holds, plate, problem_for
 
 import halfmax as hm
 from halfmax.data.dataset import Status
@@ -24,19 +24,6 @@ TERMS = {
     "trend_spread": 0.05,
 }
 VALUES = {"vmax": 97, "km": 9.5, "k_half": 9.5, "h": 1.1, **TERMS}
-
-
-def plate(seed=0, levels=(2.5, 5, 10, 20, 40) * 2, readings=30):
-    """Wells with 3% errors in enzyme and substrate, a dead time, a baseline and a random walk."""
-    rng, time, wells = np.random.default_rng(seed), np.linspace(0, 0.8, readings), []
-    for index, label in enumerate(levels):
-        vmax, substrate = np.array([100, label]) * np.exp(rng.normal(0, 0.03, 2))
-        made = product_made(lambda left, v=vmax: hill(left, v), substrate, np.append(0, time + 0.01))[1:]
-        signal = made + rng.normal(1, 0.3) + np.cumsum(rng.normal(0, 0.02, readings)) + rng.normal(0, 0.08, readings)
-        wells.append(
-            pd.DataFrame({"curve": f"w{index}", "substrate (uM)": label, "time (min)": time, "product (uM)": signal})
-        )
-    return pd.concat(wells, ignore_index=True)
 
 
 def fitted_problem(table, model=MM, **options):

@@ -11,8 +11,24 @@ if TYPE_CHECKING:
     from halfmax.workflow.api import fit, report, save
     from halfmax.workflow.folders import load
     from halfmax.workflow.running import Fits, Groups
+    from halfmax.workflow.simulation import simulate
+    from halfmax.workflow.times import Times, time_to
 
-__all__ = ["Dataset", "Fit", "Fits", "Groups", "InputError", "fit", "load", "read", "report", "save"]
+__all__ = [
+    "Dataset",
+    "Fit",
+    "Fits",
+    "Groups",
+    "InputError",
+    "Times",
+    "fit",
+    "load",
+    "read",
+    "report",
+    "save",
+    "simulate",
+    "time_to",
+]
 
 # Loaded on first use, so that `halfmax --help` needs no numerical library.
 _HOMES = {
@@ -21,6 +37,8 @@ _HOMES = {
     "InputError": "errors",
     "Fit": "inference.fit",
     **dict.fromkeys(("fit", "report", "save"), "workflow.api"),
+    **dict.fromkeys(("Times", "time_to"), "workflow.times"),
+    "simulate": "workflow.simulation",
     "load": "workflow.folders",
     **dict.fromkeys(("Fits", "Groups"), "workflow.running"),
 }

@@ -4,11 +4,11 @@ import gc
 import io
 import os
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from halfmax.cli.options import Draws, Input, Json, Out, Sampler, Seed, option, takes_study_options
 from halfmax.errors import BAD_INPUT, InputError
 
 app = typer.Typer(
@@ -20,17 +20,7 @@ app = typer.Typer(
 )
 
 
-def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
-
-
-Sampler = Annotated[str | None, _option("Sampling", "auto|nuts", "auto tries importance sampling first, then NUTS.")]
-Draws = Annotated[int | None, _option("Sampling", "N", "Draws in each of four chains. Default: 1,000.")]
-Seed = Annotated[int | None, _option("Sampling", "N", "The same seed gives the same numbers. Default: 1.")]
-Out = Annotated[Path | None, _option("Output", "DIR", "The result folder. Default: a new one, here.")]
-Json = Annotated[
-    bool, typer.Option("--json", help="Print only JSON; write files only with --out.", rich_help_panel="Output")
-]
+Share = Annotated[str | None, option("Imperfections", "SD", "As in 3%.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -49,50 +39,30 @@ def _options(
 
 
 @app.command()
-def fit(
-    source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="A CSV or TSV table, a study.toml or a result folder.")
-    ],
-    models: Annotated[
-        list[str] | None,
-        _option("Model", "MODEL", "A name from 'halfmax models', or a formula. Repeat for several.", "--model", "-m"),
-    ] = None,
-    priors: Annotated[
-        list[str] | None,
-        _option("Model", "NAME=SPEC", "'vmax=LogNormal(4.6, 1.5)', a 95% range 'km=1..100 uM', or 'h=2'.", "--prior"),
-    ] = None,
-    errors: Annotated[
-        str | None,
-        _option("Model", "NAME", "combined (default for rates), plate (for curves), or constant, as least squares."),
-    ] = None,
-    p0: Annotated[
-        str | None, _option("Model", "HOW", "Each curve's starting product: zero, first or fitted (default).")
-    ] = None,
-    offset: Annotated[str | None, _option("Model", "HOW", "Each curve's baseline: none or fitted (default).")] = None,
-    skip: Annotated[str | None, _option("Data", "TIME", "Leave out readings before this time, as in 10min.")] = None,
-    until: Annotated[str | None, _option("Data", "TIME", "Leave out readings after this time.")] = None,
-    where: Annotated[
-        list[str] | None, _option("Data", "TEST", "Keep only rows like state=treated or 'substrate<50'.")
-    ] = None,
-    by: Annotated[str | None, _option("Data", "COLUMN", "Fit each value of this column on its own.")] = None,
-    enzyme: Annotated[str | None, _option("kcat", "AMOUNT", "Enzyme in the assay, as in 2nM or 0.5ug/mL.")] = None,
-    enzyme_error: Annotated[str | None, _option("kcat", "SD", "Its standard deviation, as in 10% or 0.2nM.")] = None,
-    molar_mass: Annotated[str | None, _option("kcat", "MASS", "For enzyme given by mass, as in 32kDa.")] = None,
-    sites: Annotated[float | None, _option("kcat", "N", "Active sites per molecule. Default: 1.")] = None,
-    volume: Annotated[
-        str | None, _option("kcat", "VOLUME", "For rates in amounts (nmol/min), as in 100uL.", "--volume")
-    ] = None,
-    sampler: Sampler = None,
-    draws: Draws = None,
-    seed: Seed = None,
-    out: Out = None,
-    as_json: Json = False,
-) -> None:
+@takes_study_options
+def fit(source: Input, out: Out = None, as_json: Json = False, **options: Any) -> None:
     """Fit models to a table of rates or progress curves, print the constants and write a report."""
-    options = {name: value for name, value in locals().items() if name not in ("source", "out", "as_json")}
     from halfmax.cli.fitting import fit_input
 
     raise typer.Exit(fit_input(source, options, out, as_json=as_json))
+
+
+@app.command("time-to")
+@takes_study_options
+def time_to(
+    source: Input,
+    target: Annotated[str, typer.Argument(metavar="TARGET", help="The amount of product, as in 10uM.")],
+    substrate: Annotated[
+        list[str] | None, option("Wells", "AMOUNT", "A new well with this much. Default: each measured amount.")
+    ] = None,
+    curve: Annotated[list[str] | None, option("Wells", "NAME", "A measured curve, on its own clock.")] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Predict when the product reaches a target, by the first model."""
+    from halfmax.cli.fitting import show_times
+
+    raise typer.Exit(show_times(source, options, target, substrate, curve, as_json=as_json))
 
 
 @app.command()
@@ -110,6 +80,36 @@ def demo(
     from halfmax.cli.fitting import fit_demo
 
     raise typer.Exit(fit_demo(name, {"sampler": sampler, "draws": draws, "seed": seed}, out, as_json=as_json))
+
+
+@app.command()
+def simulate(
+    model: Annotated[str, option("Truth", "MODEL", "A law's name or a formula.", "--model", "-m")],
+    values: Annotated[list[str], option("Truth", "NAME=VALUE", "A parameter's value, as in km=10uM.", "--set")],
+    columns: Annotated[
+        list[str], option("Design", "COLUMN=VALUES", "'substrate (uM)=1,2,5' or 'time (min)=0..30/61'.", "--at")
+    ],
+    repeats: Annotated[int, option("Design", "N", "Wells at each set of conditions. Default: 1.")] = 1,
+    unit: Annotated[
+        str | None, option("Design", "TEXT", "Of the readings. Default: the substrate's, per min for rates.")
+    ] = None,
+    noise: Share = None,
+    proportional_noise: Share = None,
+    pipetting: Share = None,
+    dilution: Share = None,
+    gain: Share = None,
+    drift: Share = None,
+    baseline: Share = None,
+    dead_time: Annotated[
+        str | None, option("Imperfections", "TIME", "Before the first reading, in the design's unit.")
+    ] = None,
+    seed: Seed = None,
+) -> None:
+    """Print a table of rates or curves from a known model, as CSV. The only default imperfection is 1% noise."""
+    given = {name: text for name, text in locals().items() if name not in ("model", "unit") and isinstance(text, str)}
+    from halfmax.cli.simulating import simulated_csv
+
+    print(simulated_csv(model, values, columns, repeats, unit, 1 if seed is None else seed, given), end="")
 
 
 @app.command()

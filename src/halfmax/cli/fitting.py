@@ -1,4 +1,4 @@
-"""Running `fit` and `demo`: what is printed, what is written, and the exit status."""
+"""Running the commands that fit: what is printed, what is written, and the exit status."""
 
 import os
 import sys
@@ -8,11 +8,12 @@ from typing import Any
 
 from rich.console import Console
 
-from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS
+from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS, InputError
 from halfmax.reporting.terminal import plain, progress_bar, render
 from halfmax.workflow.demos import demo_studies
-from halfmax.workflow.folders import FILES, REPORT_FILE, group_entry, save_result, to_json
+from halfmax.workflow.folders import FILES, REPORT_FILE, RESULT_FILE, group_entry, load, save_result, to_json
 from halfmax.workflow.running import STUDY_FILE, Fits, Groups, Job, open_job, run, run_groups
+from halfmax.workflow.times import time_to
 from halfmax.workflow.writing import check_writable, unused_name
 
 
@@ -32,6 +33,31 @@ def fit_demo(name: str | None, options: Mapping[str, Any], out: Path | None, *, 
         for study in demo_studies(name)
     ]
     return max(statuses)
+
+
+def show_times(
+    source: Path,
+    options: Mapping[str, Any],
+    target: str,
+    substrate: list[str] | None,
+    curve: list[str] | None,
+    *,
+    as_json: bool,
+) -> int:
+    if (source / RESULT_FILE).exists() and all(value is None for value in options.values()):
+        fits = load(source)
+    else:
+        job = open_job(source, options)
+        with progress_bar() as progress:
+            fits = Groups(job.study, job.table) if job.study.by else run(job, progress, first_only=True)
+    if isinstance(fits, Groups):
+        raise InputError("time-to answers for one group at a time. Choose it with --where, and leave out --by.")
+    times = time_to(fits, target, substrate=substrate, curve=curve)
+    for finding in fits.findings:
+        if finding.model in (None, times.fit.name):
+            print(plain(finding.message), file=sys.stderr)
+    _print(to_json(times.to_dict()) if as_json else repr(times))
+    return 0 if times.fit.diagnostics.passed else FAILED_DIAGNOSTICS
 
 
 def _fit(job: Job, out: Path | None, *, as_json: bool, label: Mapping[str, str] | None = None) -> int:

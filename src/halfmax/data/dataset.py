@@ -45,7 +45,7 @@ class Dataset:
     """Rates or progress curves, as `halfmax.read` gives them.
 
     `response` names the column of readings, and `lines` holds each row's place in `source`. Readings at times
-    outside `window` are skipped.
+    outside `window` are skipped, and `unselected` counts the rows that the user left out.
     """
 
     columns: Mapping[str, Column]
@@ -54,6 +54,7 @@ class Dataset:
     lines: Integers
     source: str
     row_word: str = "line"
+    unselected: int = 0
     window: tuple[float, float] = (0.0, np.inf)
 
     def __len__(self) -> int:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -45,23 +45,36 @@ def within_times(dataset: Dataset, skip: str | float | None, until: str | float 
     return dataset
 
 
-def rows_where(dataset: Dataset, condition: str) -> Dataset:
-    """The rows that meet a condition such as `state=treated` or `substrate<=50uM`."""
-    found = re.fullmatch(f"(.+?)({'|'.join(_COMPARISONS)})(.+)", condition.strip())
+def selected(dataset: Dataset, where: Sequence[str], exclude: Sequence[str]) -> Dataset:
+    """The rows that meet every test of `where`, and none of `exclude`."""
+    keep = np.ones(len(dataset), dtype=bool)
+    for option, tests in (("--where", where), ("--exclude", exclude)):
+        for test in tests:
+            rows = np.logical_and.reduce([_matching(dataset, part, option) for part in test.split(" and ")])
+            if not rows.any():
+                raise InputError(f"{option} {quote(test)} matches no row, though each of its parts does. Loosen one.")
+            keep &= rows if option == "--where" else ~rows
+    if not (keep & dataset.fitted).any():
+        raise InputError(f"--where and --exclude leave no readings of {dataset.source}. Loosen them.")
+    return dataset if keep.all() else replace(dataset.take(keep), unselected=int(np.sum(~keep)))
+
+
+def _matching(dataset: Dataset, test: str, option: str) -> Flags:
+    """The rows that meet a test such as `state=treated` or `substrate<=50uM`."""
+    found = re.fullmatch(f"(.+?)({'|'.join(_COMPARISONS)})(.+)", test.strip())
     if not found:
-        raise InputError(f"--where {quote(condition)} is no comparison. Write it like state=treated or 'substrate<50'.")
+        raise InputError(f"{option} {quote(test)} is no comparison. Write it like state=treated or 'substrate<50'.")
     name, compare, value = _column(dataset, found[1]), _COMPARISONS[found[2]], found[3].strip()
     if dataset.column(name).values.dtype == object and compare in (operator.eq, operator.ne):
-        rows = compare(dataset.labels(name), value)
-        if value not in dataset.labels(name):
-            rows = np.zeros(len(dataset), dtype=bool)
+        # With != a misspelt value would match every row.
+        rows = compare(dataset.labels(name), value) & (value in dataset.labels(name))
     else:
-        quantity = Quantity.parse(value, "--where", "50uM", concentration=name in CONCENTRATIONS)
+        quantity = Quantity.parse(value, option, "50uM", concentration=name in CONCENTRATIONS)
         rows = _compare(dataset.numbers(name), compare, quantity.in_unit(dataset.unit(name), name))
-    if not (rows & dataset.fitted).any():
+    if not rows.any():
         values = listing(map(quote, number_levels(dataset.labels(name))[0]))
-        raise InputError(f"--where {quote(condition)} matches no reading. Column {quote(name)} holds {values}.")
-    return dataset.take(rows)
+        raise InputError(f"{option} {quote(test)} matches no row. Column {quote(name)} holds {values}.")
+    return rows
 
 
 def split_by(dataset: Dataset, column: str) -> dict[str, Dataset]:
@@ -72,7 +85,7 @@ def split_by(dataset: Dataset, column: str) -> dict[str, Dataset]:
             f"{dataset.place(row)} has no {name}, so it belongs to no group. Fill it in or remove the row."
         )
     return {
-        level: replace(dataset.take(rows), source=f"{dataset.source} ({name} {quote(level)})")
+        level: replace(dataset.take(rows), unselected=0, source=f"{dataset.source} ({name} {quote(level)})")
         for level, rows in rows_by_label(labels).items()
     }
 

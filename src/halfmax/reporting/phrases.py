@@ -9,6 +9,7 @@ import numpy as np
 
 from halfmax.analysis.goodness import RSquared
 from halfmax.analysis.result import Result
+from halfmax.analysis.timing import Time, product_and_time_units
 from halfmax.data.dataset import Dataset, Status
 from halfmax.data.units import Unit, parse_unit, unit_text
 from halfmax.errors import plural
@@ -19,6 +20,10 @@ from halfmax.models.laws import is_built_in
 from halfmax.models.model import Parameter
 from halfmax.models.noise import DESCRIPTIONS
 
+_WINDOWS = {
+    "stabilising": "it falls in the start that the fit left out, where the model may not hold.",
+    "plateau": "the curve is too flat there for a reading to tell the time, or ends below the target.",
+}
 _WELL_DRAWS = 400
 _MINOR_EFFECTS = ("well_dead_time", "well_gain", "well_trend")
 # The units that papers give these in.
@@ -50,6 +55,11 @@ def mean_and_sd(mean: float, sd: float) -> str:
         places = 1 - math.floor(math.log10(sd))
         return " ± ".join(f"{round(value, places):z.{max(0, places)}f}" for value in (mean, sd))
     return f"{rounded(mean, sd)} ± {rounded(sd, sd)}"
+
+
+def printable(text: str) -> str:
+    """Without control characters, which could otherwise command a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def pretty_unit(unit: str | None) -> str:
@@ -159,6 +169,7 @@ def data_sentence(result: Result) -> str:
         ranges.append(f", {name} {span} {pretty_unit(unit_text(data.unit(name)))}".rstrip())
     skipped = int(np.sum(data.status == Status.SKIPPED))
     outside = f"; {skipped:,} outside the time window left out" if skipped else ""
+    outside += f"; {plural(data.unselected, 'row')} left out by choice" if data.unselected else ""
     return f"{what}{''.join(ranges)}{outside}. Errors: {DESCRIPTIONS[fit.model.errors.name]}."
 
 
@@ -183,3 +194,29 @@ def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]
         for name, fit in result.items():
             table.setdefault(name, {})[group] = constant_rows(fit, "constant")
     return table
+
+
+def times_text(fit: Fit, target: float, times: Sequence[Time], recommended: float | None) -> str:
+    product, clock = (f" {pretty_unit(unit_text(unit))}".rstrip() for unit in product_and_time_units(fit.data))
+    unit = f" {pretty_unit(unit_text(fit.data.unit('substrate')))}".rstrip() if "substrate" in fit.columns else ""
+    lines = [f"Time to {target:g}{product} of product, by {fit.name}: median and 95% interval"]
+    if not fit.diagnostics.passed:
+        lines.append("The fit FAILED its diagnostics: don't use these numbers.")
+    wells = [
+        f"curve {each.curve}" if each.curve else f"new well, {each.substrate:g}{unit}" if each.substrate else "new well"
+        for each in times
+    ]
+    for well, each in zip(wells, times, strict=True):
+        error = ((each.median or 0) - (each.lower or 0)) / 2
+        median, lower, upper = (
+            "never" if end is None else rounded(end, error) for end in (each.median, each.lower, each.upper)
+        )
+        answer = "never" if each.lower is None else f"{median}{clock if each.median else ''} ({lower} to {upper})"
+        chance = f"; {each.never:.0%} chance of never" if 0.005 < each.never < 0.995 else ""
+        lines.append(f"  {well:<{max(map(len, wells))}}  {answer:<28}{each.window}{chance}")
+    lines += [
+        f"{window}: {meaning}" for window, meaning in _WINDOWS.items() if any(each.window == window for each in times)
+    ]
+    if recommended:
+        lines.append(f"To time this target, start from {recommended:g}{unit} of substrate, the least that is usable.")
+    return "\n".join(map(printable, lines))

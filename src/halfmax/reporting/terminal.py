@@ -1,7 +1,6 @@
 """Results, the catalogue and progress bars for a terminal. Users' text is never read as markup."""
 
 import io
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -19,8 +18,7 @@ _MOST_CURVES = 24
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Text with no control characters, which could otherwise command the terminal."""
-    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), style)
+    return Text(phrases.printable(text), style)
 
 
 def render(result: Result) -> Group:

@@ -26,7 +26,8 @@ def fit(
 
     `models` are names such as "hill", or formulas; without them the columns choose. `priors` maps a parameter to a
     distribution, a 95% range or a value. The other options are those of a study file: `skip`, `until`, `where`,
-    `by`, `p0`, `offset`, `enzyme`, `enzyme_error`, `molar_mass`, `sites`, `volume`, `sampler`, `draws`, `seed`.
+    `exclude`, `by`, `p0`, `offset`, `enzyme`, `enzyme_error`, `molar_mass`, `sites`, `volume`, `sampler`, `draws` and
+    `seed`.
 
     Gives the fits by model name, or with `by` those of each group. Bad input raises `InputError`.
     """

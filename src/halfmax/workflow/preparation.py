@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import astuple, replace
 
 from halfmax.data.dataset import CONCENTRATIONS, Dataset
-from halfmax.data.selection import rows_where, within_times
+from halfmax.data.selection import selected, within_times
 from halfmax.data.tracks import Tracks
 from halfmax.engine.problem import Problem
 from halfmax.engine.screening import screened
@@ -22,9 +22,7 @@ _USUAL_MODELS = ("michaelis-menten", "hill")
 
 
 def selected_rows(study: Study, table: Dataset) -> Dataset:
-    for condition in study.where:
-        table = rows_where(table, condition)
-    return table
+    return selected(table, study.where, study.exclude)
 
 
 def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ()) -> tuple[list[Problem], Study]:

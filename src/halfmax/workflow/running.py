@@ -88,10 +88,10 @@ def open_job(source: Source, options: Mapping[str, Any]) -> Job:
     return Job(study.overridden_by(given), read(data), (path, data), optional)
 
 
-def run(job: Job, progress: Progress = silent) -> Fits:
+def run(job: Job, progress: Progress = silent, *, first_only: bool = False) -> Fits:
     problems, study = prepare(job.study, job.table, job.optional_priors)
     fits = []
-    for problem in problems:
+    for problem in problems[:1] if first_only else problems:
         named = _named(progress, problem.model.name)
         fits.append(with_determination(fit_problem(problem, study.settings, named), named))
     return Fits(study, job.table, fits)
@@ -103,7 +103,7 @@ def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterato
     waiting: list[str] = []
     for index, (name, table) in enumerate(tables.items()):
         title = f"{job.study.title or job.table.source}, {job.study.by} {name}"
-        study = job.study.model_copy(update={"by": None, "where": [], "title": title})
+        study = job.study.model_copy(update={"by": None, "where": [], "exclude": [], "title": title})
 
         def of_all(stage: str, _share: float, done: int = index) -> None:
             progress(f"group {done + 1} of {len(tables)}, {stage}", done / len(tables))

@@ -62,6 +62,7 @@ class Study(_Options):
     models: list[ModelChoice] = Field([], max_length=MAX_MODELS)
     errors: Literal["constant", "combined", "plate"] | None = None
     where: list[str] = []
+    exclude: list[str] = []
     by: str | None = None
     skip: str | float | None = None
     until: str | float | None = None
@@ -76,7 +77,7 @@ class Study(_Options):
     draws: int = Field(DEFAULT_DRAWS, ge=4, le=MAX_DRAWS)
     seed: int = Field(DEFAULT_SEED, ge=0, lt=2**63)
 
-    @field_validator("models", "where", mode="before")
+    @field_validator("models", "where", "exclude", mode="before")
     @classmethod
     def _listed(cls, given: Any, info: Any) -> Any:
         items = [given] if isinstance(given, str | dict) else given
@@ -104,6 +105,7 @@ class Study(_Options):
 
         models = [model.model_copy(update={"priors": kept(model.priors)}) for model in self.models]
         merged = {"priors": {**kept(self.priors), **other.priors}, "where": self.where + other.where}
+        merged["exclude"] = self.exclude + other.exclude
         return self.model_copy(update={"models": models, **changes, **merged})
 
     def to_toml(self) -> str:

@@ -1,0 +1,161 @@
+"""When a well will hold a given amount of product, from the whole posterior."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from halfmax.arrays import Floats
+from halfmax.data.dataset import Column, Dataset, Status
+from halfmax.data.tracks import Tracks
+from halfmax.data.units import TIME_SYMBOLS, Unit, unit_text
+from halfmax.engine.problem import Problem
+from halfmax.errors import InputError, listing, quote, suggestion
+from halfmax.inference.estimates import INTERVAL
+from halfmax.inference.fit import Fit
+from halfmax.models.curves import integrated
+from halfmax.models.expressions import evaluate
+
+type Window = Literal["usable", "stabilising", "plateau"]
+
+_DRAWS = 2000
+# Times as multiples of the reaction's own, 4% apart. Between them a straight line is right to 1 part in 5,000.
+_GRID = np.concatenate(([0], np.geomspace(1e-4, 1e2, 350)))
+# What a reader adds to the product, and the value that takes each away.
+_READER = {"offset": 0.0, "well_gain": 1.0, "well_trend": 0.0}
+
+
+@dataclass(frozen=True)
+class Time:
+    """An end that is never reached is None. `never` is the chance that the target is not reached at all."""
+
+    substrate: float | None
+    curve: str | None
+    median: float | None
+    lower: float | None
+    upper: float | None
+    unit: str | None
+    never: float
+    window: Window
+
+
+def product_and_time_units(data: Dataset) -> tuple[Unit | None, Unit | None]:
+    if data.has_curves:
+        return data.unit("product"), data.unit("time")
+    rate = data.unit("rate")
+    if rate is None:
+        return data.unit("substrate") if "substrate" in data.columns else None, None
+    time = Unit(tuple((name, 1) for name, power in rate.powers if name in TIME_SYMBOLS and power == -1))
+    substrate = data.unit("substrate") if "substrate" in data.columns else None
+    if not time.powers or (substrate and (rate * time).factor_to(substrate) is None):
+        raise InputError(
+            f"Rates in {rate} don't say how fast the substrate is spent. Give them as concentration per time."
+        )
+    return rate * time, time
+
+
+def time_in_new_well(fit: Fit, target: float, substrate: float | None) -> Time:
+    """From the start of the reaction, with no product, in a well that is pipetted like the others."""
+    times, read = _crossings(fit, target, _new_well(fit, substrate), from_zero=True)
+    return _summary(fit, times, read, substrate, None)
+
+
+def time_in_curve(fit: Fit, target: float, curve: str) -> Time:
+    """On the curve's own clock."""
+    tracks = fit.problem.tracks
+    if not fit.data.has_curves or curve not in tracks.wells:
+        known = tracks.wells if fit.data.has_curves else []
+        raise InputError(
+            f"There is no curve {quote(curve)}.{suggestion(curve, known)} Curves: {listing(known) or 'none'}."
+        )
+    track = tracks.wells.index(curve)
+    conditions: dict[str, object] = {name: tracks.numbers(name)[track] for name in fit.columns}
+    times, read = _crossings(fit, target, {**conditions, "curve": curve}, from_zero=False)
+    substrate = float(tracks.numbers("substrate")[track]) if "substrate" in fit.columns else None
+    return _summary(fit, times, read, substrate, curve)
+
+
+def least_usable_substrate(fit: Fit, target: float) -> float | None:
+    """The lowest round concentration, up to the highest measured, at which the time to the target is usable."""
+    if "substrate" not in fit.columns:
+        return None
+    product, substrate = product_and_time_units(fit.data)[0], fit.data.unit("substrate")
+    needed = target * ((product and substrate and product.factor_to(substrate)) or 1)
+    steps = np.outer(10 ** (np.floor(np.log10(needed)) + np.arange(2)), [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel()
+    candidates = [float(f"{step:.3g}") for step in steps if needed < step <= fit.data.largest("substrate")]
+    return next((each for each in candidates if time_in_new_well(fit, target, each).window == "usable"), None)
+
+
+def _new_well(fit: Fit, substrate: float | None) -> dict[str, object]:
+    for name in fit.columns:
+        if name != "substrate" and fit.data.varies(name):
+            raise InputError(f"The time depends on {name}, which varies in {fit.data.source}. Choose one with --where.")
+    return {} if substrate is None else {"substrate": substrate}
+
+
+def _crossings(fit: Fit, target: float, well: dict[str, object], *, from_zero: bool) -> tuple[Floats, Floats]:
+    """For each draw, when the product reaches the target, and when a reading with its noise says so."""
+    problem, values = _followed(fit, well, from_zero=from_zero)
+    blocks = problem.layout.blocks
+    for name in _READER.keys() & blocks.keys():
+        values[:, blocks[name].positions] = _READER[name]
+    if from_zero and "well_dead_time" in blocks:
+        dead_time = {**fit.model.constants, **problem.layout.split(values)}["dead_time"]
+        values[:, blocks["well_dead_time"].positions[0]] = -np.asarray(dead_time)
+    time, made = problem.dataset.numbers("time"), problem.predict(values)
+    usable = np.isfinite(made).all(axis=1)
+    if usable.mean() < 0.95:
+        raise InputError(f"{fit.name} can't be followed for that long. Check that its rate stays finite.")
+    made, noise = made[usable], np.zeros(usable.sum())
+    if fit.data.has_curves:
+        nearest = np.abs(made - target).argmin(axis=1)
+        noise = problem.noise_scale(values[usable])[np.arange(len(made)), nearest]
+    reading = target + noise * fit.settings.random("time to target").standard_normal(len(made))
+    return _first_reached(time, made, np.full(len(made), target)), _first_reached(time, made, reading)
+
+
+def _followed(fit: Fit, well: dict[str, object], *, from_zero: bool) -> tuple[Problem, Floats]:
+    """The well at times that reach far beyond the reaction."""
+    data = fit.data
+    if data.has_curves:
+        tracks, start = fit.problem.tracks, 0.0
+        if not from_zero:
+            starts = np.broadcast_to(evaluate(fit.model.start, tracks.numbers), len(tracks))
+            start = starts[tracks.wells.index(str(well["curve"]))]
+        name = well.get("curve", "new well " + "".join(tracks.wells[:1]))
+        design = {**well, "curve": name, "time": start + data.largest("time") * _GRID}
+        return fit.carried_to(design, _DRAWS, wells_vary=True)  # type: ignore[arg-type]
+    at_start, values = fit.carried_to(well, _DRAWS)  # type: ignore[arg-type]
+    product, clock = product_and_time_units(data)
+    substrate, rate = at_start.dataset.numbers("substrate")[0], np.median(at_start.predict(values))
+    unit = data.unit("substrate")
+    lasting = substrate * ((unit and product and unit.factor_to(product)) or 1) / rate if rate > 0 else 1.0
+    rows = at_start.dataset.take(np.zeros(len(_GRID), dtype=np.int64))
+    columns = {**rows.columns, "time": Column(lasting * _GRID, clock), "product": Column(np.ones(len(_GRID)), product)}
+    curve = replace(rows, columns=columns, response="product", status=np.full(len(_GRID), Status.OBSERVED))
+    model = replace(integrated(fit.model, Tracks.of(curve), "zero"), amplitude=None)
+    return Problem(model, curve), values
+
+
+def _first_reached(time: Floats, made: Floats, targets: Floats) -> Floats:
+    """Infinite where the target is never reached. One passed before the start is traced back along the first slope."""
+    reached, draws = made >= targets[:, None], np.arange(len(made))
+    after = np.maximum(reached.argmax(axis=1), 1)
+    low, high = made[draws, after - 1], made[draws, after]
+    share = (targets - low) / np.where(high > low, high - low, np.inf)
+    return np.where(reached.any(axis=1), time[after - 1] + share * (time[after] - time[after - 1]), np.inf)
+
+
+def _summary(fit: Fit, times: Floats, read: Floats, substrate: float | None, curve: str | None) -> Time:
+    levels = [INTERVAL[0], 0.5, INTERVAL[1]]
+    lower, median, upper = np.quantile(times, levels, method="nearest").tolist()
+    earliest, _, latest = np.quantile(read, levels, method="nearest").tolist()
+    window: Window = "usable"
+    if median < max(fit.data.window[0], 1e-300):
+        window = "stabilising"
+    # A reading may never show the target, or is less sure of the time than the time is long.
+    elif not latest - earliest < median:
+        window = "plateau"
+    ends = [None if np.isinf(end) else end for end in (median, lower, upper)]
+    unit = unit_text(product_and_time_units(fit.data)[1])
+    return Time(substrate, curve, ends[0], ends[1], ends[2], unit, float(np.isinf(times).mean()), window)

@@ -1,0 +1,74 @@
+"""The options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(panel: str, metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+Sampler = Annotated[str | None, option("Sampling", "auto|nuts", "auto tries importance sampling first, then NUTS.")]
+Draws = Annotated[int | None, option("Sampling", "N", "Draws in each of four chains. Default: 1,000.")]
+Seed = Annotated[int | None, option("Sampling", "N", "The same seed gives the same numbers. Default: 1.")]
+Out = Annotated[Path | None, option("Output", "DIR", "The result folder. Default: a new one, here.")]
+Json = Annotated[
+    bool, typer.Option("--json", help="Print only JSON, and write no files unless asked.", rich_help_panel="Output")
+]
+
+
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A CSV or TSV table, a study.toml or a result folder.")]
+
+
+def _study_options(
+    *,
+    models: Annotated[
+        list[str] | None,
+        option("Model", "MODEL", "A name from 'halfmax models', or a formula. Repeat for several.", "--model", "-m"),
+    ] = None,
+    priors: Annotated[
+        list[str] | None,
+        option("Model", "NAME=SPEC", "'vmax=LogNormal(4.6, 1.5)', a 95% range 'km=1..100 uM', or 'h=2'.", "--prior"),
+    ] = None,
+    errors: Annotated[
+        str | None,
+        option("Model", "NAME", "combined (default for rates), plate (for curves), or constant, as least squares."),
+    ] = None,
+    p0: Annotated[
+        str | None, option("Model", "HOW", "Each curve's starting product: zero, first or fitted (default).")
+    ] = None,
+    offset: Annotated[str | None, option("Model", "HOW", "Each curve's baseline: none or fitted (default).")] = None,
+    skip: Annotated[str | None, option("Data", "TIME", "Leave out readings before this time, as in 10min.")] = None,
+    until: Annotated[str | None, option("Data", "TIME", "Leave out readings after this time.")] = None,
+    where: Annotated[
+        list[str] | None, option("Data", "TEST", "Keep only rows like state=treated or 'substrate<50'.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, option("Data", "TEST", "Leave out rows like curve=B3 or 'curve=B3 and time>5'.")
+    ] = None,
+    by: Annotated[str | None, option("Data", "COLUMN", "Fit each value of this column on its own.")] = None,
+    enzyme: Annotated[str | None, option("kcat", "AMOUNT", "Enzyme in the assay, as in 2nM or 0.5ug/mL.")] = None,
+    enzyme_error: Annotated[str | None, option("kcat", "SD", "Its standard deviation, as in 10% or 0.2nM.")] = None,
+    molar_mass: Annotated[str | None, option("kcat", "MASS", "For enzyme given by mass, as in 32kDa.")] = None,
+    sites: Annotated[float | None, option("kcat", "N", "Active sites per molecule. Default: 1.")] = None,
+    volume: Annotated[
+        str | None, option("kcat", "VOLUME", "For rates in amounts (nmol/min), as in 100uL.", "--volume")
+    ] = None,
+    sampler: Sampler = None,
+    draws: Draws = None,
+    seed: Seed = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def takes_study_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer a flag for each option of a study, in place of the command's `**options`."""
+    own = inspect.signature(command)
+    parameters = [*list(own.parameters.values())[:-1], *inspect.signature(_study_options).parameters.values()]
+    vars(command)["__signature__"] = own.replace(parameters=parameters)
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command

@@ -1,0 +1,155 @@
+"""Data from a known model, with the imperfections of a real assay."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from halfmax.arrays import Floats
+from halfmax.data.dataset import Column, Dataset, Status
+from halfmax.data.headers import column_name, column_unit
+from halfmax.data.tables import MAX_ROWS
+from halfmax.data.units import Unit, parse_unit
+from halfmax.engine.problem import Problem
+from halfmax.errors import InputError, listing, quote, suggestion
+from halfmax.models.noise import add_noise
+from halfmax.workflow.preparation import prepare
+from halfmax.workflow.study import parse_study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Imperfections:
+    """Standard deviations as shares, except for the dead time. docs/simulation.md defines each."""
+
+    noise: float = 0.01
+    proportional_noise: float = 0.0
+    pipetting: float = 0.0
+    dilution: float = 0.0
+    gain: float = 0.0
+    drift: float = 0.0
+    baseline: float = 0.0
+    dead_time: float = 0.0
+
+
+def simulate(
+    model: str,
+    values: Mapping[str, str | float],
+    design: Mapping[str, ArrayLike],
+    *,
+    repeats: int = 1,
+    unit: str | None = None,
+    seed: int = 1,
+    **imperfections: float,
+) -> "pd.DataFrame":
+    """A tidy table from a law or formula with these `values`, at every combination of the `design`'s columns.
+
+    With a `time` column it holds progress curves, and otherwise rates. `unit` is that of the readings. The
+    imperfections are `noise` (1% unless given), `proportional_noise`, `pipetting`, `dilution`, `gain`, `drift`,
+    `baseline` and `dead_time`; docs/simulation.md defines them.
+    """
+    return simulated(model, values, design, repeats, unit, seed, imperfections).to_frame()
+
+
+def simulated(
+    law: str,
+    values: Mapping[str, str | float],
+    design: Mapping[str, ArrayLike],
+    repeats: int,
+    unit: str | None,
+    seed: int,
+    imperfections: Mapping[str, float],
+) -> Dataset:
+    faults, table = _checked(imperfections), _planned(design, repeats, unit)
+    study = parse_study({"models": law, "priors": dict(values), "seed": seed})
+    rng = study.settings.random("simulation")
+    [problem], _ = prepare(study, _diluted(table, faults.dilution, rng))
+    if lacking := [each.name for each in problem.model.parameters if each.role in ("constant", "internal")]:
+        raise InputError(f"Give a single value for {listing(name.removesuffix('_relative') for name in lacking)}.")
+    readings = _curves(problem.explicit, faults, rng) if table.has_curves else _rates(problem, faults, rng)
+    for row in np.flatnonzero(~np.isfinite(readings))[:1]:
+        raise InputError(f"The model has no finite value at {table.place(row)}. Check the formula and its values.")
+    return table.with_column(table.response, readings, table.unit(table.response))
+
+
+def _checked(imperfections: Mapping[str, float]) -> Imperfections:
+    known = [field.name for field in fields(Imperfections)]
+    for name, size in imperfections.items():
+        if name not in known:
+            raise InputError(
+                f"There is no imperfection {quote(name)}.{suggestion(name, known)} Choose from {listing(known)}."
+            )
+        if not (0 <= size <= 1 or (name == "dead_time" and 0 <= size < math.inf)):
+            raise InputError(f"{name} is {size}. Give a share from 0 to 1, such as 0.03 for 3%.")
+    return Imperfections(**imperfections)
+
+
+def _planned(design: Mapping[str, ArrayLike], repeats: int, unit: str | None) -> Dataset:
+    """Every combination, with readings that only hold the place."""
+    headers = sorted(design, key=lambda header: column_name(header) == "time")
+    names = [column_name(header) for header in headers]
+    try:
+        axes = [np.ravel(np.asarray(design[header], dtype=float)) for header in headers]
+    except (TypeError, ValueError):
+        raise InputError("The design must give numbers for each column, as in {'substrate (uM)': [1, 2, 5]}.") from None
+    has_curves, count = "time" in names, repeats * math.prod(map(len, axes))
+    if not 1 < count <= MAX_ROWS or not all(np.isfinite(axis).all() for axis in axes):
+        raise InputError(f"The design has {count:,} rows. Give finite values that make from 2 to {MAX_ROWS:,}.")
+    wells = len(axes) - has_curves
+    grids = [grid.ravel() for grid in np.meshgrid(*axes[:wells], np.arange(repeats), *axes[wells:], indexing="ij")]
+    del grids[wells]
+    columns = {
+        name: Column(grid, column_unit(header, name)) for name, header, grid in zip(names, headers, grids, strict=True)
+    }
+    substrate = columns["substrate"].unit if "substrate" in columns else None
+    if has_curves:
+        curve = np.array([f"well {1 + row // len(axes[-1])}" for row in range(count)], dtype=object)
+        columns = {"curve": Column(curve), **columns}
+    usual = substrate if has_curves or substrate is None else substrate / Unit((("min", 1),))
+    response = "product" if has_curves else "rate"
+    columns[response] = Column(np.linspace(1, 2, count), parse_unit(unit) if unit else usual)
+    return Dataset(
+        columns, response, np.full(count, Status.OBSERVED), np.arange(1, count + 1), "the design", "row"
+    ).checked()
+
+
+def _diluted(table: Dataset, step: float, rng: np.random.Generator) -> Dataset:
+    """What the wells really hold, when each dilution from the top adds its error to those before."""
+    if "substrate" not in table.columns:
+        return table
+    levels, level = np.unique(table.numbers("substrate"), return_inverse=True)
+    errors = np.cumsum(np.append(0, rng.normal(0, step, len(levels) - 1)))[::-1]
+    return table.with_column("substrate", (levels * np.exp(errors))[level], table.unit("substrate"))
+
+
+def _rates(problem: Problem, faults: Imperfections, rng: np.random.Generator) -> Floats:
+    if faults.drift or faults.baseline or faults.dead_time:
+        raise InputError("Drift, baseline and dead time apply to progress curves. Add times to the design.")
+    table, count = problem.dataset, len(problem.dataset)
+    if "substrate" in table.columns:
+        pipetted = table.numbers("substrate") * np.exp(rng.normal(0, faults.pipetting, count))
+        problem = Problem(problem.model, table.with_column("substrate", pipetted, table.unit("substrate")))
+    rates = problem.predict(np.ones(problem.size)) * np.exp(
+        rng.normal(0, np.hypot(faults.pipetting, faults.gain), count)
+    )
+    return rates + np.hypot(
+        faults.noise * np.abs(rates).max(), faults.proportional_noise * rates
+    ) * rng.standard_normal(count)
+
+
+def _curves(problem: Problem, faults: Imperfections, rng: np.random.Generator) -> Floats:
+    wells, run = len(problem.tracks), problem.model.errors.run
+    spreads = {"well_enzyme": faults.pipetting, "well_substrate": faults.pipetting, "well_gain": faults.gain}
+    known: dict[str, ArrayLike] = dict.fromkeys(problem.layout.blocks, 0.0)
+    known |= {name: np.exp(rng.normal(0, spread, wells)) for name, spread in spreads.items()}
+    expected = problem.predict(problem.layout.join({**known, "dead_time": faults.dead_time}))
+    size = np.abs(expected).max()
+    sizes = {"sigma": faults.noise * size, "cv": faults.proportional_noise, "drift": faults.drift * size, "drift_cv": 0}
+    terms = {name: np.array([value]) for name, value in {**sizes, "drift_time": run / 3}.items()}
+    baselines = rng.normal(0, faults.baseline * size, wells)[problem.tracks.track_of_row]
+    return baselines + add_noise(replace(problem.model.errors, span=0), problem.tracks, expected, terms, rng)

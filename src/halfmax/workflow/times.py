@@ -1,0 +1,84 @@
+"""Time to a target, from what the user typed."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from halfmax.analysis import timing
+from halfmax.analysis.result import FORMAT, Result
+from halfmax.data.units import Quantity
+from halfmax.errors import InputError, quote
+from halfmax.inference.fit import Fit
+from halfmax.reporting.phrases import times_text
+
+_MOST_WELLS = 100
+
+
+@dataclass(frozen=True, repr=False)
+class Times:
+    """When the product reaches `target`, in each well asked about. Print it for a table, or use `to_dict()`."""
+
+    fit: Fit
+    target: float
+    times: list[timing.Time]
+    recommended_substrate: float | None
+
+    def __repr__(self) -> str:
+        return times_text(self.fit, self.target, self.times, self.recommended_substrate)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "model": self.fit.name,
+            "passed": self.fit.diagnostics.passed,
+            "target": self.target,
+            "times": [asdict(time) for time in self.times],
+            "recommended_substrate": self.recommended_substrate,
+        }
+
+
+def time_to(
+    fit: Fit | Result,
+    target: str | float,
+    *,
+    substrate: str | float | Sequence[str | float] | None = None,
+    curve: str | Sequence[str] | None = None,
+) -> Times:
+    """When the product reaches `target`: in new wells at each `substrate`, or in each measured `curve`.
+
+    With neither, it is for new wells at the measured concentrations. Of several fits, the first is used.
+    """
+    if not isinstance(fit, Fit | Result):
+        raise InputError("time_to takes the fit of one table or one group. Choose a group, or use where and not by.")
+    fit = fit if isinstance(fit, Fit) else next(iter(fit.values()))
+    data, curves = fit.data, _listed(curve)
+    amount = _amount(target, "The target", timing.product_and_time_units(data)[0], "the product")
+    levels: list[float | None] = []
+    if "substrate" in fit.columns:
+        levels += [_amount(text, "--substrate", data.unit("substrate"), "the substrate") for text in _listed(substrate)]
+        if not levels and not curves:
+            levels += [level for level in np.unique(data.numbers("substrate")[data.fitted]).tolist() if level > 0]
+    elif _listed(substrate) or not data.has_curves:
+        raise InputError(f"{fit.name} doesn't use the substrate, so it can't follow a well with a given amount.")
+    elif not curves:
+        levels.append(None)
+    if len(levels) > _MOST_WELLS:
+        raise InputError(
+            f"That is {len(levels)} concentrations; the limit is {_MOST_WELLS}. Choose some with --substrate."
+        )
+    times = [timing.time_in_new_well(fit, amount, level) for level in levels]
+    times += [timing.time_in_curve(fit, amount, str(name)) for name in curves]
+    return Times(fit, amount, times, timing.least_usable_substrate(fit, amount) if levels else None)
+
+
+def _listed(given: Any) -> list[Any]:
+    return [] if given is None else [given] if isinstance(given, str | int | float) else list(given)
+
+
+def _amount(text: str | float, option: str, unit: Any, of: str) -> float:
+    amount = Quantity.parse(text, option, "10uM", concentration=True).in_unit(unit, of)
+    if amount <= 0:
+        raise InputError(f"{option} {quote(text)} must be above zero. Write it like 10uM.")
+    return amount
