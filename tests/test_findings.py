@@ -1,11 +1,15 @@
 """Each finding appears when it should, and none does on clean data."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import MM, STUDIES, curves, holds, rates
+from support import MM, STUDIES, curves, holds, plate, problem_for, rates
 
 import halfmax as hm
+from halfmax.analysis.data_checks import late_clock, signal_findings, slow_start
+from halfmax.data.tracks import Tracks
 
 RATE, PRODUCT = "rate (uM/min)", "product (uM)"
 
@@ -82,3 +86,34 @@ def test_the_wild_onpg_rate_is_named_and_does_not_move_the_answer(shared):
     fits, without = hm.fit(table, MM), hm.fit(table.drop(index=7), MM)[MM]
     assert any(finding.code == "outlier" and "12.9" in finding.message for finding in fits.findings)
     assert all(holds(without.parameters[name], fits[MM].parameters[name].median) for name in ("vmax", "km"))
+
+
+def test_a_slow_start_is_named_with_a_time_to_skip():
+    def starts(table, **options):
+        return list(slow_start(problem_for(table, MM, **options).tracks))
+
+    [finding] = starts(STUDIES / "caspase.csv")
+    assert 0.1 < float(re.search(r"--skip ([\d.]+)h", finding.message)[1]) < 0.25
+    assert starts(STUDIES / "caspase.csv", skip="10min") == []
+    assert not any(starts(plate(seed, readings=count)) for seed in range(10) for count in (20, 200))
+    assert "slow-start" in codes(STUDIES / "caspase.csv", errors="constant")
+
+
+@pytest.mark.parametrize("readings", [3, 5, 12])
+def test_short_curves_of_noise_are_not_taken_for_a_signal(readings):
+    table = curves(readings=readings, levels=[2.5, 5, 10, 20, 40] * 2)
+
+    def found(readings):
+        return [finding.code for finding in signal_findings(Tracks.of(hm.read(table.assign(**{PRODUCT: readings}))))]
+
+    verdicts = [found(np.random.default_rng(seed).normal(size=len(table))) for seed in range(40)]
+    assert verdicts.count(["no-activity"]) >= 32
+    assert found(table[PRODUCT]) == []
+    assert found(2.2 * table[PRODUCT]) == ["more-product-than-substrate"]
+
+
+def test_a_late_clock_is_named():
+    assert [
+        finding.code for finding in late_clock(hm.read(changed(curves(), "time (min)", lambda time: time + 1)))
+    ] == ["late-clock"]
+    assert not list(late_clock(hm.read(curves())))

@@ -185,3 +185,34 @@ def test_caspase_holds_the_articles_values_and_shows_no_cooperativity():
 def test_the_lowest_caspase_curve_alone_gives_only_the_ratio():
     found = hm.fit(STUDIES / "caspase.csv", MM, skip="10min", where="substrate=3.125")[MM].parameters
     assert [found[name].determined for name in ("vmax", "km", "vmax_over_km")] == [False, False, True]
+
+
+def test_the_error_budget_follows_the_faults_of_the_plate():
+    design = {"substrate": [2.5, 5, 10, 20, 40], "time": np.linspace(0, 0.8, 20)}
+
+    def budget(**faults):
+        table = hm.simulate(MM, {"vmax": 100, "km": 10}, design, repeats=2, **faults)
+        return hm.fit(table, MM).error_budget[MM]["vmax"]
+
+    pipetted, noisy, drifting = budget(noise=1e-3, pipetting=0.08), budget(noise=0.03), budget(noise=1e-3, drift=0.03)
+    assert min(pipetted.wells, noisy.noise, drifting.drift) > 0.5
+    assert [each.noise + each.drift + each.wells for each in (pipetted, noisy, drifting)] == pytest.approx(
+        [1] * 3, abs=0.1
+    )
+
+
+@pytest.mark.parametrize("dead", ["w0", "w2", "w4"])
+def test_a_dead_well_on_a_small_plate_is_named_and_predicted_flat(dead):
+    table = plate(levels=[2.5, 5, 10, 20, 40], readings=12)
+    well = (table["curve"] == dead).to_numpy()
+    table.loc[well, "product (uM)"] = np.random.default_rng(1).normal(1, 0.08, 12)
+    fits = hm.fit(table, MM)
+    assert any(finding.code == "outlier" and f": {dead}." in finding.message for finding in fits.findings)
+    assert np.ptp(np.median(fits[MM].predict(draws=200), axis=0)[well]) < 0.5
+
+
+def test_an_error_term_can_be_switched_off():
+    fit = hm.fit(plate(levels=[5, 10, 20, 40], readings=12), MM, priors=["gain_spread=0", "drift_cv=0"])[MM]
+    assert (fit.diagnostics.passed, fit.parameters["gain_spread"].upper) == (True, 0)
+    assert np.median(fit.wells(draws=50)["well_gain"], axis=0) == pytest.approx(1, abs=0.01)
+    assert holds(fit.parameters["km"], 10)

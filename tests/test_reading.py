@@ -25,6 +25,7 @@ SAVED_AS = {
     "utf-16": RATES.replace(",", "\t").encode("utf-16"),
     "title and empty rows": "Run 4, rate assay\n,\n\n" + RATES.replace("\n", "\n,\n\n"),
     "separator hint": "sep=;\n" + EUROPEAN,
+    "fenced, with wide brackets": "```csv\n" + RATES.replace("(uM)", "（u M）") + "```\n",
     "upper case": RATES.upper(),
     "spaces and an empty column": RATES.replace(",", " , ").replace("\n", ",\n"),
     "usual names": RATES.replace("substrate (uM)", "[S] (uM)").replace("rate (uM/min)", "v0 [uM min-1]"),

@@ -20,8 +20,8 @@ def test_without_imperfections_it_is_the_law():
 
 
 def test_dead_time_starts_the_reaction_early():
-    curve = hm.simulate(MM, TRUTH, {"substrate": [0.01], "time": TIME}, noise=0, dead_time=0.05)
-    assert curve["product"].head(10).tolist() == pytest.approx(product_made(hill, 0.01, TIME)[1:], rel=1e-3)
+    curve = hm.simulate(MM, TRUTH, {"substrate": [20], "time": TIME}, noise=0, dead_time=0.05)
+    assert curve["product"].head(10).tolist() == pytest.approx(product_made(hill, 20, TIME)[1:], rel=1e-6)
 
 
 @pytest.mark.parametrize(

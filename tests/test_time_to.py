@@ -43,6 +43,7 @@ def test_a_fit_to_rates_gives_the_integrated_law():
     exact = np.quantile(integrated_law(8, 20, fit.draws["vmax"], fit.draws["km"]), [0.025, 0.5, 0.975])
     assert [time.lower, time.median, time.upper] == pytest.approx(exact, rel=0.004)
     assert time.unit == "min"
+    assert hm.time_to(fit, 20, substrate=20).times[0].median is None
 
 
 def test_intervals_cover_freshly_pipetted_wells():

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from halfmax.analysis.data_checks import rows_left_out, signal_findings
+from halfmax.analysis.data_checks import late_clock, rows_left_out, signal_findings, slow_start
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.goodness import r_squared
 from halfmax.analysis.residual_checks import residual_findings
@@ -27,6 +27,9 @@ def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Fi
         else []
     )
     data_are_unfit = bool(found)
+    if fits[0].data.has_curves and not data_are_unfit and all(is_built_in(fit.model.equation) for fit in fits):
+        found += slow_start(fits[0].problem.tracks)
+    found += late_clock(fits[0].data) if "dead_time" in fits[0].problem.layout.blocks else ()
     for fit in fits:
         own = [*_prior_conflict(fit), *_misfit(fit, expected[fit.name])] if not data_are_unfit else []
         # These explain any constant that is left open, and the advice to measure more would mislead.
@@ -72,7 +75,7 @@ def _prior_conflict(fit: Fit) -> Iterator[Finding]:
     """A constant that lies far in its prior's tail, or is pressed against a bound of it."""
     layout, conflicts = fit.problem.layout, []
     for name, block in layout.blocks.items():
-        if block.parameter.role == "constant" and not block.levels:
+        if (block.parameter.role == "constant" or name == "dead_time") and not block.levels:
             prior, estimate = layout.priors[block.positions[0]], fit.parameters[name]
             low, inner_low, inner_high, high = prior.quantile([5e-4, 0.1, 0.9, 1 - 5e-4])
             width = estimate.upper - estimate.lower
@@ -82,7 +85,7 @@ def _prior_conflict(fit: Fit) -> Iterator[Finding]:
                 conflicts.append(f"{name} (at {estimate.median:.3g}, under {block.parameter.prior.text(3)})")
     if conflicts:
         message = f"For {fit.name}, the data disagree with the prior on {' and '.join(conflicts)}."
-        yield Finding("prior-conflict", f"{message} Check its units, or widen it.", fit.name)
+        yield Finding("prior-conflict", f"{message} Check the units, or widen it.", fit.name)
 
 
 def _misfit(fit: Fit, expected: Floats) -> Iterator[Finding]:

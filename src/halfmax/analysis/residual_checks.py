@@ -55,7 +55,14 @@ def _outlying_rates(fit: Fit, expected: Floats, residuals: Floats, terms: dict[s
 
 def _failed_wells(fit: Fit, problem: PlateProblem) -> Iterator[Finding]:
     chances = problem.well_posterior(fit.thinned(50)).failure.mean(axis=0)
-    if failed := [name for name, chance in zip(problem.tracks.wells, chances, strict=True) if chance > 0.9]:
+    failed = [name for name, chance in zip(problem.tracks.wells, chances, strict=True) if chance > 0.9]
+    if len(failed) > len(chances) / 2:
+        message = (
+            f"{fit.name} can't follow most of the curves ({listing(failed, 4)}), so its constants mean little. Check "
+            "the units and the clock, leave --p0 and --offset fitted, or choose another model."
+        )
+        yield Finding("misfit", message, fit.name)
+    elif failed:
         message = (
             f"For {fit.name}, {'these curves are' if len(failed) > 1 else 'this curve is'} far from what the others "
             f"predict, and got little weight: {listing(failed)}. Check the pipetting, and look for bubbles."

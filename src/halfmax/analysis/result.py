@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
+from halfmax.analysis.budget import Budget, error_budget
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.findings import findings_for
 from halfmax.analysis.goodness import RSquared, mean_prediction, r_squared
@@ -50,6 +51,11 @@ class Result(Mapping[str, Fit]):
     def r_squared(self) -> dict[str, RSquared]:
         return {name: r_squared(fit, self.expected[name]) for name, fit in self.items()}
 
+    @cached_property
+    def error_budget(self) -> dict[str, dict[str, Budget] | None]:
+        """For each model fitted with `plate` errors, the budget of each constant."""
+        return {name: error_budget(fit) for name, fit in self.items()}
+
     def to_dict(self) -> dict[str, Any]:
         """What `halfmax fit --json` prints."""
         return {
@@ -63,6 +69,7 @@ class Result(Mapping[str, Fit]):
         diagnostics = {**asdict(fit.diagnostics), "passed": fit.diagnostics.passed}
         # The same input and seed must give the same output, and a timing never does.
         del diagnostics["seconds"]
+        budget = self.error_budget[fit.name]
         return {
             "name": fit.name,
             "equation": fit.model.equation,
@@ -72,5 +79,6 @@ class Result(Mapping[str, Fit]):
             "parameters": {name: asdict(estimate) for name, estimate in fit.parameters.items()},
             "priors": {parameter.name: parameter.prior.text() for parameter in fit.model.parameters},
             "r_squared": asdict(self.r_squared[fit.name]),
+            "error_budget": budget and {name: asdict(shares) for name, shares in budget.items()},
             "diagnostics": diagnostics,
         }

@@ -139,7 +139,7 @@ def _followed(fit: Fit, well: dict[str, object], *, from_zero: bool) -> tuple[Pr
 
 def _first_reached(time: Floats, made: Floats, targets: Floats) -> Floats:
     """Infinite where the target is never reached. One passed before the start is traced back along the first slope."""
-    reached, draws = made >= targets[:, None], np.arange(len(made))
+    reached, draws = made > targets[:, None], np.arange(len(made))
     after = np.maximum(reached.argmax(axis=1), 1)
     low, high = made[draws, after - 1], made[draws, after]
     share = (targets - low) / np.where(high > low, high - low, np.inf)
@@ -149,11 +149,13 @@ def _first_reached(time: Floats, made: Floats, targets: Floats) -> Floats:
 def _summary(fit: Fit, times: Floats, read: Floats, substrate: float | None, curve: str | None) -> Time:
     levels = [INTERVAL[0], 0.5, INTERVAL[1]]
     lower, median, upper = np.quantile(times, levels, method="nearest").tolist()
-    earliest, _, latest = np.quantile(read, levels, method="nearest").tolist()
+    both = np.isfinite(times) & np.isfinite(read)
+    misread = np.where(both, read - np.where(both, times, 0), np.inf)
+    earliest, _, latest = np.quantile(misread, levels, method="nearest").tolist()
     window: Window = "usable"
     if median < max(fit.data.window[0], 1e-300):
         window = "stabilising"
-    # A reading may never show the target, or is less sure of the time than the time is long.
+    # A reading may never show the target, or its noise alone shifts the time by more than the time is long.
     elif not latest - earliest < median:
         window = "plateau"
     ends = [None if np.isinf(end) else end for end in (median, lower, upper)]

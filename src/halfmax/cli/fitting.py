@@ -51,7 +51,10 @@ def show_times(
         with progress_bar() as progress:
             fits = Groups(job.study, job.table) if job.study.by else run(job, progress, first_only=True)
     if isinstance(fits, Groups):
-        raise InputError("time-to answers for one group at a time. Choose it with --where, and leave out --by.")
+        raise InputError(
+            "time-to answers for one group at a time. Choose it with --where in place of --by, or give "
+            "its folder under groups/ in a result."
+        )
     times = time_to(fits, target, substrate=substrate, curve=curve)
     for finding in fits.findings:
         if finding.model in (None, times.fit.name):

@@ -32,7 +32,7 @@ def column_unit(text: str, name: str) -> Unit | None:
 
 
 def _split(text: str) -> tuple[str, str]:
-    text = text.strip()[:_LONGEST_HEADER]
+    text = text.strip()[:_LONGEST_HEADER].translate(str.maketrans("（）［］", "()[]"))
     found = _WITH_UNIT.fullmatch(text)
     return (found[1], found[2] or found[3] or "") if found else (text, "")
 

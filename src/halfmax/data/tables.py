@@ -101,13 +101,13 @@ def table_from_frame(frame: "pd.DataFrame") -> Table:
 
 
 def _records(text: str, separator: str, source: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything but a comment, with their line numbers."""
+    """The rows that hold anything but a comment or a code fence, with their line numbers."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for record in reader:
             cells = [cell.strip() for cell in record]
-            if any(cells) and not (cells[0].startswith("# ") and not any(cells[1:])):
+            if any(cells) and not (cells[0].startswith(("# ", "```")) and not any(cells[1:])):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:

@@ -103,8 +103,8 @@ def parse_unit(text: str, *, concentration: bool = False) -> Unit | None:
     plain = unicodedata.normalize("NFKC", text).translate({0x3BC: "u", 0x39C: "u", 0x2212: "-"}).strip()
     if not plain:
         return None
-    if concentration and re.fullmatch("[fpnum]?m", plain.lower()):
-        return Unit(((plain.lower()[:-1] + "M", 1),))
+    if concentration and (molar := re.fullmatch("([fpnum]?) ?m", plain.lower())):
+        return Unit(((molar[1] + "M", 1),))
     label = Unit(((" ".join(text.split()), 1),))
     if len(plain) > _LONGEST_UNIT or re.search(r"[a-z]{2} [a-z]{2,}(?![-^\w])", plain.replace(" per ", "/")):
         return label

@@ -36,6 +36,7 @@ _SIGMA, _CV, _DRIFT, _DRIFT_CV, _DRIFT_TIME, _SPREADS = range(6)
 # For each kind of well: its prior probability, the variance added to the log of each factor, and how many times the
 # variance of its noise and drift.
 _KINDS = np.array([0.98, 0.0, 1.0, 0.015, 2.0, 1.0, 0.005, 2.0, 100.0])
+MOST_FOR_SOUND = 0.6
 _NODES = 32
 _STEP = _COLUMNS + 4
 _SMALL_WORK = 6 * _COLUMNS * _COLUMNS
@@ -71,7 +72,11 @@ def _integrate_effects(
     total = -math.inf
     for item in range(_K + WELL_SUMMARY + _COLUMNS * _COLUMNS):
         out[item] = 0.0
-    for kind in range(3):
+    # Far from 1 a factor is not linear, and a step back from there would make a dead well look sound.
+    first_kind = 0
+    for i in range(_K):
+        first_kind = 1 if is_factor[i] and abs(centre[i]) > MOST_FOR_SOUND else first_kind
+    for kind in range(first_kind, 3):
         shrink = 1 / _KINDS[3 * kind + 2]
         squares, determinant = products[0] * shrink, 1.0
         for i in range(_K):

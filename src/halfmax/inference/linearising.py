@@ -3,6 +3,7 @@
 import numpy as np
 
 from halfmax.arrays import Floats
+from halfmax.engine.plate import MOST_FOR_SOUND
 from halfmax.engine.wells import Linearisation, PlateProblem
 from halfmax.inference.modes import find_modes
 
@@ -31,7 +32,11 @@ def linearised(problem: PlateProblem, rng: np.random.Generator) -> tuple[PlatePr
 
 def with_fitted_wells(problem: PlateProblem, values: Floats) -> PlateProblem:
     """Gauss-Newton steps for all wells at once, at these values of the parameters."""
-    effects, is_factor = problem.effects, problem.is_factor
+    is_factor = problem.is_factor
+    # A well that looked failed under earlier, rougher values starts afresh, or it could never be sound again.
+    effects = np.where(
+        np.abs(problem.effects[:, is_factor]).max(axis=1, keepdims=True) > MOST_FOR_SOUND, 0, problem.effects
+    )
     pace, last_step = np.ones((len(effects), 1)), np.zeros_like(effects)
     for _ in range(_STEPS):
         problem = problem.about(Linearisation(values, effects))

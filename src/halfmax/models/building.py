@@ -182,6 +182,11 @@ def _with_given_priors(model: Model, law: Law, dataset: Dataset, choices: Choice
             fitted.append(parameter)
             continue
         positive = parameter.name in model.errors.terms or parameter.name in law.parameters
+        if spec in (0, "0") and parameter.name in set(model.errors.terms) - {"drift_time"}:
+            # An error term is switched off. The kernels divide by some, so a thousandth of its default stays.
+            constants[parameter.name] = 1e-3 * parameter.prior.resolve().quantile(0.5).item()
+            fixed.append(Derived(parameter.name, Number(0.0), parameter.unit, role=parameter.role))
+            continue
         prior = parse_prior(parameter.name, spec, parameter.unit, positive=positive)
         for column in prior.columns:
             if parameter.per is None or column not in dataset.names:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from halfmax.analysis.budget import Budget
 from halfmax.analysis.goodness import RSquared
 from halfmax.analysis.result import Result
 from halfmax.analysis.timing import Time, product_and_time_units
@@ -137,6 +138,15 @@ def plate_sentence(fit: Fit) -> str:
     factors = [effect.spread for effect in fit.model.effects if effect.is_factor]
     wells = ", ".join(f"{name.removesuffix('_spread')} {100 * fit.parameters[name].median:.2g}%" for name in factors)
     return f"Noise {size('sigma', 'cv')}; drift over the run {size('drift', 'drift_cv')}. Wells differ in {wells}."
+
+
+def budget_sentence(budget: Mapping[str, Budget] | None) -> str:
+    if not budget:
+        return ""
+    parts = "; ".join(f"{name} {each.noise:.0%}, {each.drift:.0%}, {each.wells:.0%}" for name, each in budget.items())
+    noise = np.mean([each.noise for each in budget.values()])
+    advice = "More frequent readings would help." if noise > 0.5 else "More wells would help more than more readings."
+    return f"Uncertainty from reading noise, drift and wells: {parts}. {advice}"
 
 
 def r_squared_text(share: float | None) -> str:

@@ -34,7 +34,8 @@ def render(result: Result) -> Group:
         if 0 < len(result.r_squared[name].by_curve) <= _MOST_CURVES:
             parts += ["", _table(*phrases.curve_table(fit, result.r_squared[name]))]
         if fit.model.effects:
-            parts.append(Padding(plain(phrases.plate_sentence(fit), "dim"), (0, 0, 0, 2), expand=False))
+            errors = f"{phrases.plate_sentence(fit)} {phrases.budget_sentence(result.error_budget[name])}"
+            parts.append(Padding(plain(errors, "dim"), (0, 0, 0, 2), expand=False))
         verdict = "Passed" if fit.diagnostics.passed else "FAILED"
         share = phrases.r_squared_text(result.r_squared[name].overall)
         summary = f"R² {share}. {verdict}: {phrases.diagnostics_sentence(fit.diagnostics)}."

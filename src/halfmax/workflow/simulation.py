@@ -68,7 +68,10 @@ def simulated(
     faults, table = _checked(imperfections), _planned(design, repeats, unit)
     study = parse_study({"models": law, "priors": dict(values), "seed": seed})
     rng = study.settings.random("simulation")
-    [problem], _ = prepare(study, _diluted(table, faults.dilution, rng))
+    actual = _diluted(table, faults.dilution, rng)
+    if table.has_curves:
+        actual = actual.with_column("time", table.numbers("time") + faults.dead_time, table.unit("time"))
+    [problem], _ = prepare(study, actual)
     if lacking := [each.name for each in problem.model.parameters if each.role in ("constant", "internal")]:
         raise InputError(f"Give a single value for {listing(name.removesuffix('_relative') for name in lacking)}.")
     readings = _curves(problem.explicit, faults, rng) if table.has_curves else _rates(problem, faults, rng)
@@ -93,6 +96,8 @@ def _planned(design: Mapping[str, ArrayLike], repeats: int, unit: str | None) ->
     """Every combination, with readings that only hold the place."""
     headers = sorted(design, key=lambda header: column_name(header) == "time")
     names = [column_name(header) for header in headers]
+    if len(set(names)) < len(names) or not isinstance(repeats, int) or repeats < 1:
+        raise InputError(f"Give each of {listing(names)} once, and a whole number of repeats from 1 up, not {repeats}.")
     try:
         axes = [np.ravel(np.asarray(design[header], dtype=float)) for header in headers]
     except (TypeError, ValueError):
@@ -145,9 +150,11 @@ def _rates(problem: Problem, faults: Imperfections, rng: np.random.Generator) ->
 def _curves(problem: Problem, faults: Imperfections, rng: np.random.Generator) -> Floats:
     wells, run = len(problem.tracks), problem.model.errors.run
     spreads = {"well_enzyme": faults.pipetting, "well_substrate": faults.pipetting, "well_gain": faults.gain}
+    if "well_enzyme" not in problem.layout.blocks:
+        spreads["well_gain"] = math.hypot(faults.pipetting, faults.gain)
     known: dict[str, ArrayLike] = dict.fromkeys(problem.layout.blocks, 0.0)
     known |= {name: np.exp(rng.normal(0, spread, wells)) for name, spread in spreads.items()}
-    expected = problem.predict(problem.layout.join({**known, "dead_time": faults.dead_time}))
+    expected = problem.predict(problem.layout.join(known))
     size = np.abs(expected).max()
     sizes = {"sigma": faults.noise * size, "cv": faults.proportional_noise, "drift": faults.drift * size, "drift_cv": 0}
     terms = {name: np.array([value]) for name, value in {**sizes, "drift_time": run / 3}.items()}

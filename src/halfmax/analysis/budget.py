@@ -1,0 +1,55 @@
+"""Where each constant's uncertainty comes from, and so whether more readings or more wells would help."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from halfmax.arrays import Floats
+from halfmax.engine.problem import Problem
+from halfmax.inference.fit import Fit
+from halfmax.inference.whitening import curvature
+
+_NUDGE = 0.05
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Shares of a constant's variance. What they leave of 1 is the part that rests on its prior."""
+
+    noise: float
+    drift: float
+    wells: float
+
+
+def error_budget(fit: Fit) -> dict[str, Budget] | None:
+    """For `plate` fits. A source's share is how the constant's variance responds to that source's, in logs."""
+    if not fit.model.effects or not fit.diagnostics.passed:
+        return None
+    blocks = {name: block.positions[0] for name, block in fit.problem.layout.blocks.items()}
+    terms = [name for name in fit.model.errors.terms if name in blocks]
+    free = [position for name, position in blocks.items() if name not in terms]
+    drift = ["drift", "drift_cv", "trend_spread"]
+    sources = ["sigma", "cv"], drift, [name for name in terms if name.endswith("_spread") and name not in drift]
+    points = fit.problem.to_points(fit.values)
+    centre, shares = fit.problem.to_values(np.median(points, axis=0)), []
+    for source in sources:
+        nudge = np.isin(np.arange(len(centre)), [blocks[name] for name in source if name in blocks]) * _NUDGE
+        up, down = (
+            _variances(fit.problem, centre * np.exp(sign * nudge), free, points.std(axis=0)) for sign in (1, -1)
+        )
+        with np.errstate(all="ignore"):
+            shares.append(np.clip(np.log(up / down) / (4 * _NUDGE), 0, 1))
+    constants = [
+        each.name for each in fit.model.parameters if each.role == "constant" and fit.parameters[each.name].determined
+    ]
+    found = {name: [float(share[blocks[name]]) for share in shares] for name in constants}
+    return {name: Budget(*parts) for name, parts in found.items() if np.isfinite(parts).all()}
+
+
+def _variances(problem: Problem, values: Floats, free: list[int], sds: Floats) -> Floats:
+    """Laplace's approximation for each position's value, with the error terms held still."""
+    point, steps = problem.to_points(values), 0.01 * sds
+    precision = curvature(problem, point, steps).shared[np.ix_(free, free)]
+    nudges = np.diag(steps)[free]
+    slopes = (problem.to_values(point + nudges) - problem.to_values(point - nudges)) / (2 * steps[free, None])
+    return np.einsum("ip,ij,jp->p", slopes, np.linalg.pinv(precision, hermitian=True), slopes)
