@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from halfmax.inference.estimates import Estimate, variables
+from halfmax.inference.estimates import INTERVAL, Estimate, variables
 from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.sample import Progress
 from halfmax.models.enzyme import ENZYME_FACTOR
+from halfmax.models.priors import Z95
 
 _WIDER, _FOLD = 3.0, 2.0
 
@@ -44,19 +45,17 @@ def with_determination(fit: Fit, progress: Progress) -> Fit:
 
 
 def _plainly_fixed(fit: Fit, names: list[str]) -> bool:
-    """Whether every posterior is so much narrower than its prior that a refit could not find a twofold move."""
-    for name in names:
-        block = fit.problem.layout.blocks[name]
-        low, high = np.log(np.maximum(fit.problem.layout.priors[block.positions[0]].quantile([0.025, 0.975]), 1e-300))
-        logs = np.log(fit.draws[name].reshape(-1, len(block.positions)))
-        reach = np.ptp(logs, axis=0)
-        off_centre = np.abs(logs.mean(axis=0) - (low + high) / 2) / (high - low)
-        narrow_prior = high - low < 2
-        if np.any(
-            (reach > 0.4 * (high - low)) | (reach * off_centre > 0.1 * (high - low)) | (narrow_prior & (reach > 0.1))
-        ):
-            return False
-    return True
+    """Whether the priors matter so little that a refit could not find a twofold move."""
+    layout = fit.problem.layout
+    positions = np.concatenate([layout.blocks[name].positions for name in names])
+    priors, logs = [layout.priors[position] for position in positions], np.log(fit.values[:, positions])
+    with np.errstate(divide="ignore"):
+        lower, low, high, upper = np.log([[each.lower, *each.quantile(INTERVAL), each.upper] for each in priors]).T
+    centre, reach = logs.mean(axis=0), np.ptp(logs, axis=0)
+    # How far a Gaussian posterior would move if the priors were taken away.
+    shift = np.atleast_2d(np.cov(logs.T)) @ ((centre - (low + high) / 2) / ((high - low) / (2 * Z95)) ** 2)
+    clear_of_bounds = np.minimum(centre - lower, upper - centre) > reach
+    return bool(np.all((reach < 0.4 * (high - low)) & (np.abs(shift) < 0.1) & clear_of_bounds))
 
 
 def _judged(estimate: Estimate, wide: Estimate) -> Estimate:
