@@ -131,7 +131,7 @@ def posterior_figure(fit: Fit) -> Figure:
     columns = min(max(len(shown), 3), 5 if len(shown) == 5 else 4)
     rows = -(-len(shown) // columns) or 1
     figure = Figure((8.4, 1.75 * rows))
-    figure.subplots_adjust(left=0.03, right=0.97, top=1 - 0.06 / rows, bottom=0.3 / rows, hspace=0.6)
+    figure.subplots_adjust(left=0.03, right=0.97, top=1 - 0.12 / rows, bottom=0.3 / rows, hspace=0.6)
     for position, variable in enumerate(shown):
         axes, draws = figure.add_subplot(rows, columns, position + 1), fit.draws[variable.name]
         low, high = np.quantile(draws, [0.002, 0.998])
@@ -151,7 +151,7 @@ def posterior_figure(fit: Fit) -> Figure:
 
 def _marked_if_failed(figure: Figure, fit: Fit) -> Figure:
     if not fit.diagnostics.passed:
-        figure.text(0.99, 0.01, "FAILED diagnostics", color=_RED, weight="bold", ha="right", va="bottom")
+        figure.text(0.99, 0.995, "FAILED diagnostics", color=_RED, weight="bold", ha="right", va="top")
     return figure
 
 

@@ -198,11 +198,11 @@ def prior_range(parameter: Parameter) -> str:
 
 
 def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]]]:
-    """For each model, each group's constants."""
+    """For each model, each group's constants, with kcat only in the units that papers use."""
     table: dict[str, dict[str, list[Row]]] = {}
     for group, result in groups.items():
         for name, fit in result.items():
-            table.setdefault(name, {})[group] = constant_rows(fit, "constant")
+            table.setdefault(name, {})[group] = list({row.name: row for row in constant_rows(fit, "constant")}.values())
     return table
 
 
