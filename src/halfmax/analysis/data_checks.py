@@ -9,7 +9,7 @@ from halfmax.analysis.finding import Finding
 from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset, Status
 from halfmax.data.tracks import Tracks
-from halfmax.data.units import unit_text
+from halfmax.data.units import factor_or_one, unit_text
 from halfmax.errors import listing, plural
 
 # A well may hold more substrate than its label says, but not this many times as much.
@@ -60,9 +60,8 @@ def _rise_in_errors(changes: Floats, errors: Floats) -> float:
 def _rises(tracks: Tracks) -> tuple[Floats, Floats]:
     """Each curve's change from its first readings to its last third, and the standard error of that."""
     data, found = tracks.dataset, []
-    observed = data.observed
-    for track in range(len(tracks)):
-        readings = data.readings[tracks.rows(track)[observed[tracks.rows(track)]]]
+    for rows in tracks.observed_rows():
+        readings = data.readings[rows]
         if len(readings) < 2:
             found.append((np.nan, np.nan))
             continue
@@ -80,10 +79,7 @@ def _rises(tracks: Tracks) -> tuple[Floats, Floats]:
 
 def _too_much_product(tracks: Tracks, changes: Floats) -> Iterator[Finding]:
     data = tracks.dataset
-    substrate_unit, product_unit = data.unit("substrate"), data.unit("product")
-    total = tracks.numbers("substrate") * (
-        (substrate_unit and product_unit and substrate_unit.factor_to(product_unit)) or 1
-    )
+    total = tracks.numbers("substrate") * factor_or_one(data.unit("substrate"), data.unit("product"))
     yields = np.nan_to_num(changes / np.where(total > 0, total, np.inf))
     top = int(np.argmax(yields))
     # One overfilled well among several is that well's fault alone.
@@ -98,9 +94,8 @@ def _too_much_product(tracks: Tracks, changes: Floats) -> Iterator[Finding]:
 def slow_start(tracks: Tracks) -> Iterator[Finding]:
     """Whether curves speed up at first, which no law that only spends substrate can follow."""
     data, peaks, rising = tracks.dataset, [], 0
-    time, observed = data.numbers("time"), data.observed
-    for track in range(len(tracks)):
-        rows = tracks.rows(track)[observed[tracks.rows(track)]]
+    time = data.numbers("time")
+    for rows in tracks.observed_rows():
         # Slopes between every few readings, so that noise doesn't grow with how often they were read.
         rows = rows[:: max(1, len(rows) // _SLOPES)]
         if len(rows) < _SLOPES // 2:

@@ -8,7 +8,7 @@ import numpy as np
 from halfmax.arrays import Floats
 from halfmax.data.dataset import Column, Dataset, Status
 from halfmax.data.tracks import Tracks
-from halfmax.data.units import TIME_SYMBOLS, Unit, unit_text
+from halfmax.data.units import TIME_SYMBOLS, Unit, factor_or_one, unit_text
 from halfmax.engine.problem import Problem
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.inference.estimates import INTERVAL
@@ -80,7 +80,7 @@ def least_usable_substrate(fit: Fit, target: float) -> float | None:
     if "substrate" not in fit.columns:
         return None
     product, substrate = product_and_time_units(fit.data)[0], fit.data.unit("substrate")
-    needed = target * ((product and substrate and product.factor_to(substrate)) or 1)
+    needed = target * factor_or_one(product, substrate)
     steps = np.outer(10 ** (np.floor(np.log10(needed)) + np.arange(2)), [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel()
     candidates = [float(f"{step:.3g}") for step in steps if needed < step <= fit.data.largest("substrate")]
     return next((each for each in candidates if time_in_new_well(fit, target, each).window == "usable"), None)
@@ -128,8 +128,7 @@ def _followed(fit: Fit, well: dict[str, object], *, from_zero: bool) -> tuple[Pr
     at_start, values = fit.carried_to(well, _DRAWS)  # type: ignore[arg-type]
     product, clock = product_and_time_units(data)
     substrate, rate = at_start.dataset.numbers("substrate")[0], np.median(at_start.predict(values))
-    unit = data.unit("substrate")
-    lasting = substrate * ((unit and product and unit.factor_to(product)) or 1) / rate if rate > 0 else 1.0
+    lasting = substrate * factor_or_one(data.unit("substrate"), product) / rate if rate > 0 else 1.0
     rows = at_start.dataset.take(np.zeros(len(_GRID), dtype=np.int64))
     columns = {**rows.columns, "time": Column(lasting * _GRID, clock), "product": Column(np.ones(len(_GRID)), product)}
     curve = replace(rows, columns=columns, response="product", status=np.full(len(_GRID), Status.OBSERVED))

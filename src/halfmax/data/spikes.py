@@ -15,10 +15,9 @@ _SD_PER_MEDIAN = 1.4826
 
 
 def without_spikes(dataset: Dataset) -> Dataset:
-    tracks, time, observed = Tracks.of(dataset), dataset.numbers("time"), dataset.observed
+    tracks, time = Tracks.of(dataset), dataset.numbers("time")
     spikes = np.zeros(len(dataset), dtype=bool)
-    for track in range(len(tracks)):
-        rows = tracks.rows(track)[observed[tracks.rows(track)]]
+    for rows in tracks.observed_rows():
         if len(rows) >= _LEAST_READINGS:
             spikes[rows[1:-1]] = _spikes(time[rows], dataset.readings[rows])
     return dataset.with_status(spikes, Status.SPIKE)

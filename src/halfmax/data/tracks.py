@@ -56,6 +56,11 @@ class Tracks:
     def rows(self, track: int) -> Integers:
         return self.order[self.bounds[track] : self.bounds[track + 1]]
 
+    def observed_rows(self) -> list[Integers]:
+        """For each track, the rows that hold a plain reading, in time order."""
+        observed = self.dataset.observed
+        return [rows[observed[rows]] for rows in map(self.rows, range(len(self)))]
+
     @cached_property
     def first_rows(self) -> Integers:
         return self.order[self.bounds[:-1]]

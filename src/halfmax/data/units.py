@@ -126,6 +126,11 @@ def parse_unit(text: str, *, concentration: bool = False) -> Unit | None:
     return Unit.of(powers)
 
 
+def factor_or_one(source: Unit | None, target: Unit | None) -> float:
+    """The factor between two units, where numbers that can't be converted are taken as they are."""
+    return (source.factor_to(target) if source and target else None) or 1.0
+
+
 def unit_text(unit: Unit | None) -> str | None:
     return (str(unit) or None) if unit else None
 

@@ -22,11 +22,11 @@ def screened(dataset: Dataset, models: Sequence[Model]) -> Dataset:
         dataset = without_spikes(dataset)
     exact = np.zeros(len(dataset), dtype=bool)
     for model in models:
-        # Least squares keeps such rows, and `constant` is its twin. Only a reading that starts a curve goes.
         if model.errors.name == "plate":
             exact |= _entered_as_zero(dataset)
         elif model.errors.name == "combined":
             exact |= _entered_as_zero(dataset) | _always_predicted(model, dataset)
+        # Least squares keeps such rows, and `constant` is its twin. Only a reading that starts a curve goes.
         elif any(state.initial == Name(FIRST_READING) for state in model.states):
             exact |= _always_predicted(model, dataset)
     return dataset.with_status(exact & dataset.observed, Status.EXACT)

@@ -65,9 +65,8 @@ def column_scale(tracks: Tracks, name: str) -> Scale:
 def _steepest_slope(tracks: Tracks) -> float:
     """The fastest mean rate from a curve's start to where it has made half of its change."""
     dataset, slopes = tracks.dataset, []
-    time, observed = dataset.numbers("time"), dataset.observed
-    for track in range(len(tracks)):
-        rows = tracks.rows(track)[observed[tracks.rows(track)]]
+    time = dataset.numbers("time")
+    for rows in tracks.observed_rows():
         if len(rows) > 1 and (change := np.abs(dataset.readings[rows] - dataset.readings[rows[0]])).any():
             half = np.argmax(change >= change.max() / 2)
             slopes.append(change[half] / (time[rows[half]] - time[rows[0]]))
