@@ -1,4 +1,4 @@
-"""Simulated plates whose faults differ on purpose from what halfmax assumes. They use none of its code."""
+"""Simulated plates and rates whose faults differ on purpose from what halfmax assumes. They use none of its code."""
 
 from dataclasses import dataclass
 
@@ -10,17 +10,61 @@ VMAX, KM = 100.0, 10.0
 
 
 @dataclass(frozen=True)
-class Plate:
-    """Twofold dilutions down from `top` times km, read for `run` times km/vmax. Errors are sds, as shares."""
+class Series:
+    """Twofold dilutions down from `top` times km. Errors are sds, as shares."""
 
     top: float = 4
     levels: int = 6
     repeats: int = 2
-    readings: int = 60
-    run: float = 6
     h: float = 1
     pipetting: float = 0.03
     dilution_step: float = 0.015
+
+    def pipetted(self, rng):
+        """Each well's label, and its true substrate and vmax."""
+        wells, label = (
+            self.levels * self.repeats,
+            np.repeat(self.top * KM / 2.0 ** np.arange(self.levels), self.repeats),
+        )
+        built_up = np.cumsum(np.append(0, rng.normal(0, self.dilution_step, self.levels - 1)))
+        substrate = label * np.exp(np.repeat(built_up, self.repeats) + rng.normal(0, self.pipetting, wells))
+        return label, substrate, VMAX * np.exp(rng.normal(0, self.pipetting, wells))
+
+    def time_to_half(self, seed):
+        """The top label of a fresh series, and when its well has made half as much product, by the integrated law."""
+        [label, *_], [substrate, *_], [vmax, *_] = self.pipetted(np.random.default_rng([seed, 1]))
+        return label, (label / 2 - KM * np.log1p(-label / 2 / substrate)) / vmax
+
+
+@dataclass(frozen=True)
+class Rates(Series):
+    """With several `days`, each has its own series, and its own activity and km."""
+
+    top: float = 8
+    levels: int = 8
+    repeats: int = 1
+    noise: float = 0.005
+    days: int = 1
+    daily_vmax: float = 0.15
+    daily_km: float = 0.05
+
+    def simulate(self, seed):
+        rng, tables = np.random.default_rng(seed), []
+        for day in range(self.days):
+            label, substrate, vmax = self.pipetted(rng)
+            activity, affinity = np.exp(rng.normal(0, [self.daily_vmax, self.daily_km]) * (self.days > 1))
+            rate = activity * vmax / (1 + (affinity * KM / substrate) ** self.h)
+            rate += rng.normal(0, self.noise * VMAX, len(rate))
+            tables.append(pd.DataFrame({"day": day + 1, "substrate (uM)": label, "rate (uM/min)": rate}))
+        return pd.concat(tables, ignore_index=True)
+
+
+@dataclass(frozen=True)
+class Plate(Series):
+    """Read for `run` times km/vmax."""
+
+    readings: int = 60
+    run: float = 6
     gain: float = 0.01
     # These are shares of the largest signal; the two drifts are over the whole run.
     noise: float = 0.002
@@ -30,10 +74,7 @@ class Plate:
 
     def simulate(self, seed):
         rng, wells = np.random.default_rng(seed), self.levels * self.repeats
-        label = np.repeat(self.top * KM / 2.0 ** np.arange(self.levels), self.repeats)
-        built_up = np.cumsum(np.append(0, rng.normal(0, self.dilution_step, self.levels - 1)))
-        substrate = label * np.exp(np.repeat(built_up, self.repeats) + rng.normal(0, self.pipetting, wells))
-        vmax = VMAX * np.exp(rng.normal(0, self.pipetting, wells))
+        label, substrate, vmax = self.pipetted(rng)
         time = np.linspace(0, self.run * KM / VMAX, self.readings)
         dead_time = rng.uniform(0.05, 0.25, wells) * KM / VMAX
 

@@ -110,7 +110,7 @@ def test_observed_censored_and_missing_readings_score_as_in_scipy(errors, family
     table = pd.DataFrame({"substrate": [1, 2, 5, 10, 20, 40], "rate": ["8", ">20", "<30", "", ">400", "71"]})
     problem = problem_for(table, MM, errors=errors)
     mean = hill(table["substrate"].to_numpy(), 90, 12)
-    scale = np.hypot(2, 0.05 * mean * (errors == "combined"))
+    scale = np.hypot(2, np.hypot(0.05, 0.001) * mean * (errors == "combined"))
     z = (np.array([8, 20, 30, 0, 400, 71]) - mean) / scale
     densities = family.logpdf(z) - np.log(scale)
     expected = [densities[0], family.logsf(z[1]), family.logcdf(z[2]), 0, family.logsf(z[4]), densities[5]]

@@ -9,9 +9,17 @@ from support import MM, STUDIES, curves, holds, plate, problem_for, rates
 
 import halfmax as hm
 from halfmax.analysis.data_checks import late_clock, signal_findings, slow_start
+from halfmax.analysis.sensitivity import prior_sensitivity
 from halfmax.data.tracks import Tracks
 
 RATE, PRODUCT = "rate (uM/min)", "product (uM)"
+
+RATES = {"substrate (uM)": np.repeat(200 / 2.0 ** np.arange(8), 2)}
+CURVES = {"substrate (uM)": [2.5, 5, 10, 20, 40], "time (min)": np.linspace(0, 0.6, 40)}
+
+
+def simulated(law, design):
+    return hm.simulate(f"rate = {law}", {"vmax": 100}, design, noise=0.003, pipetting=0.03)
 
 
 def changed(table, column, change):
@@ -28,7 +36,7 @@ def codes(table, model=MM, **options):
 
 @pytest.mark.parametrize("errors", ["constant", "combined"])
 def test_clean_rates_are_quiet(errors):
-    noisy = [codes(rates(seed).assign(day=[1, 2] * 8), errors=errors) for seed in range(40)]
+    noisy = [codes(rates(seed).assign(row=[1, 2] * 8), errors=errors) for seed in range(40)]
     assert sum(map(bool, noisy)) <= 2
 
 
@@ -49,6 +57,11 @@ def test_clean_curves_are_quiet_under_constant_errors():
             {"errors": "constant", "p0": "zero"},
         ),
         ("misfit", rates(), {"priors": {"km": 1e4, "vmax": "90..110"}, "errors": "constant"}),
+        ("misfit", simulated("vmax/(1 + (10/substrate)^2)", RATES), {}),
+        ("misfit", simulated("vmax*substrate/(10 + substrate*(1 + substrate/80))", RATES), {}),
+        ("misfit", simulated("vmax*substrate/(10 + substrate)*exp(-time)", CURVES), {}),
+        ("misfit", simulated("vmax*substrate/(10*(1 + product/15) + substrate)", CURVES), {}),
+        ("prior-sensitive", rates(), {"priors": {"km": "9.5..10.5"}}),
         ("prior-conflict", rates(), {"priors": {"km": "Uniform(20, 30)"}}),
         ("prior-conflict", rates(), {"priors": {"km": "10..100 nM"}, "errors": "constant"}),
         ("outlier", changed(rates(), RATE, lambda rate: rate.mask(rate.index == 3, 20)), {}),
@@ -117,3 +130,13 @@ def test_a_late_clock_is_named():
         finding.code for finding in late_clock(hm.read(changed(curves(), "time (min)", lambda time: time + 1)))
     ] == ["late-clock"]
     assert not list(late_clock(hm.read(curves())))
+
+
+def test_power_scaling_agrees_with_a_refit_under_the_doubled_prior():
+    def fitted(width):
+        return hm.fit(rates(), MM, errors="constant", priors={"km": f"LogNormal(log(11), {width})"}, draws=4000)[MM]
+
+    fit, doubled = fitted(0.08), fitted(0.08 / np.sqrt(2))
+    ends = np.log([[each.parameters["km"].lower, each.parameters["km"].upper] for each in (fit, doubled)])
+    moved = np.abs(ends[1] - ends[0]).max() / np.log(fit.draws["km"]).std()
+    assert prior_sensitivity(fit)["km"] == pytest.approx(moved, rel=0.3)

@@ -7,8 +7,9 @@ from support import MM, curves, hill, holds, problem_for, product_made, rates
 
 import halfmax as hm
 from halfmax.inference import nuts
-from halfmax.inference.diagnostics import Diagnostics, normalised, pareto_k
+from halfmax.inference.diagnostics import Diagnostics, normalised
 from halfmax.inference.modes import find_modes
+from halfmax.inference.pareto import pareto_k
 from halfmax.inference.whitening import curvature, from_curvature, from_draws
 
 
@@ -78,9 +79,16 @@ def test_the_seed_decides_the_numbers(sampler):
     assert first == again != other
 
 
-@pytest.mark.parametrize("table", [rates(noise=0), curves(noise=0)], ids=["rates", "curves"])
-def test_data_without_noise_give_back_their_constants(table):
-    fit = hm.fit(table, MM)[MM]
+def test_rates_without_noise_give_their_constants_to_within_the_least_error_of_a_rate():
+    fits = hm.fit(rates(noise=0), MM)
+    assert (fits.passed, fits.findings) == (True, [])
+    for name, truth in {"vmax": 100, "km": 10}.items():
+        assert fits[MM].parameters[name].median == pytest.approx(truth, rel=1e-3)
+
+
+@pytest.mark.parametrize(("table", "errors"), [(rates(noise=0), "constant"), (curves(noise=0), "plate")])
+def test_data_without_noise_give_back_their_constants(table, errors):
+    fit = hm.fit(table, MM, errors=errors)[MM]
     assert fit.diagnostics.passed
     assert (fit.parameters["vmax"].median, fit.parameters["km"].median) == pytest.approx((100, 10), rel=1e-4)
 

@@ -8,6 +8,7 @@ from support import MM, STUDIES, central_differences, curves, holds, plate, prob
 
 import halfmax as hm
 from halfmax.data.dataset import Status
+from halfmax.engine.drift import fitted_drift
 from halfmax.inference.linearising import with_fitted_wells
 
 TERMS = {
@@ -216,3 +217,21 @@ def test_an_error_term_can_be_switched_off():
     assert (fit.diagnostics.passed, fit.parameters["gain_spread"].upper) == (True, 0)
     assert np.median(fit.wells(draws=50)["well_gain"], axis=0) == pytest.approx(1, abs=0.01)
     assert holds(fit.parameters["km"], 10)
+
+
+def test_the_drift_is_the_gaussian_process_mean_of_the_residuals():
+    problem, values = fitted_problem(plate().sample(frac=0.8, random_state=1))
+    found = fitted_drift(problem, values)
+    for well in range(3):
+        rows = problem.tracks.rows(well)
+        _, mean, covariance = next(dense_components(problem, values, rows))
+        time, signal = (
+            problem.dataset.numbers("time")[rows],
+            problem.explicit.predict(problem.with_effects(values, problem.effects))[rows],
+        )
+        change = TERMS["drift"] ** 2 + (TERMS["drift_cv"] * np.ptp(signal)) ** 2
+        steady = change / (2 * (1 - np.exp(-problem.model.errors.run / TERMS["drift_time"])))
+        drift = steady * np.exp(-np.abs(time[:, None] - time) / TERMS["drift_time"])
+        assert found[rows] == pytest.approx(
+            drift @ np.linalg.solve(covariance, problem.dataset.readings[rows] - mean), abs=2e-3
+        )

@@ -38,7 +38,7 @@ def test_a_target_at_or_beyond_the_plateau_is_labelled(caspase):
 
 
 def test_a_fit_to_rates_gives_the_integrated_law():
-    fit = hm.fit(rates(), MM)[MM]
+    fit = hm.fit(rates(), MM, errors="constant")[MM]
     [time] = hm.time_to(fit, "8000 nM", substrate=20).times
     exact = np.quantile(integrated_law(8, 20, fit.draws["vmax"], fit.draws["km"]), [0.025, 0.5, 0.975])
     assert [time.lower, time.median, time.upper] == pytest.approx(exact, rel=0.004)
@@ -78,3 +78,39 @@ def test_bad_questions_exit_2(halfmax, write, content, arguments, message):
     status, _, err = halfmax("time-to", write(content), *arguments)
     assert status == 2
     assert message in err
+
+
+def test_from_rates_a_new_well_scatters_as_the_measured_ones_did():
+    design = {"substrate (uM)": 80 / 2.0 ** np.arange(8)}
+    table = hm.simulate(MM, {"vmax": 100, "km": 10}, design, repeats=12, noise=0.001, pipetting=0.05)
+    [time] = hm.time_to(hm.fit(table, MM), 8, substrate=40).times
+    # The enzyme's 5% alone puts the ends 10% from the median.
+    assert 0.18 < np.log(time.upper / time.lower) < 0.3
+
+
+@pytest.mark.parametrize(("study", "before", "after"), [("caspase-5", 0.283, 0.996), ("caspase-6", 0.31, 0.992)])
+def test_the_reference_studys_time_analysis(study, before, after):
+    [model] = hm.time_check(STUDIES / f"{study}.toml", sampler="auto", draws=4000).to_dict()["models"]
+    assert model["r_squared"] == pytest.approx(before, abs=0.01)
+    assert model["r_squared_kept"] == pytest.approx(after, abs=5e-4)
+    assert [curve["kept"] for curve in model["curves"]] == [37, 36, 40, 49, 60]
+    assert study != "caspase-5" or model["finite"] == 432
+
+
+def test_the_cut_is_adjustable_and_the_same_in_any_units(caspase):
+    def kept(**rule):
+        return hm.time_check(caspase, **rule).to_dict()["matched"]
+
+    assert kept(threshold="50%/h") < kept() < kept(run=6)
+    assert kept(threshold="0.5%/min") == kept(threshold=0.3)
+    with pytest.raises(hm.InputError, match="10%/h"):
+        kept(threshold="flat")
+
+
+def test_time_check_writes_its_figure_and_spares_other_files(halfmax, write):
+    arguments = "time-check", STUDIES / "caspase-5.toml", "--sampler", "auto", "--plot"
+    for _ in range(2):
+        status, out, _ = halfmax(*arguments, "times.png")
+        assert (status, "37 of 105" in out) == (0, True)
+    mine = write("my figure", "mine.svg")
+    assert (halfmax(*arguments, mine)[0], mine.read_text()) == (2, "my figure")

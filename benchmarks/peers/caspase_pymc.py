@@ -6,25 +6,12 @@ import time
 import arviz as az
 import nutpie
 import pymc as pm
-import pytensor.tensor as pt
 from caspase_data import HOURS, PRODUCT, SUBSTRATE
-from pytensor.gradient import disconnected_grad
-
-
-def substrate_left(start, vmax, km):
-    """km times Wright's omega, by two Newton steps. Differentiating only the last gives the exact gradient."""
-    argument = pt.maximum(pt.log(start / km) + (start - vmax * HOURS) / km, -30)
-
-    def newton(omega):
-        return omega * (1 + argument - pt.log(omega)) / (1 + omega)
-
-    rough = pt.softplus(argument)
-    return km * newton(disconnected_grad(newton(rough * (1 - pt.log1p(rough) / (2 + rough)))))
-
+from closed_form import substrate_left
 
 with pm.Model() as model:
     p0, offset = pm.Uniform("p0", 0, SUBSTRATE), pm.Normal("offset", 0, 1, shape=len(SUBSTRATE))
-    left = substrate_left((SUBSTRATE - p0)[:, None], pm.LogNormal("vmax", 0, 1), pm.LogNormal("km", 0, 1))
+    left = substrate_left((SUBSTRATE - p0)[:, None], pm.LogNormal("vmax", 0, 1) * HOURS, pm.LogNormal("km", 0, 1))
     pm.Normal("product", (SUBSTRATE + offset)[:, None] - left, pm.HalfNormal("sigma", 1), observed=PRODUCT)
 
 compiled = nutpie.compile_pymc_model(model)

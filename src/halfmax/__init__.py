@@ -9,24 +9,30 @@ if TYPE_CHECKING:
     from halfmax.errors import InputError
     from halfmax.inference.fit import Fit
     from halfmax.workflow.api import fit, report, save
+    from halfmax.workflow.checks import Checks, check
     from halfmax.workflow.folders import load
     from halfmax.workflow.running import Fits, Groups
     from halfmax.workflow.simulation import simulate
+    from halfmax.workflow.time_checks import TimeCheck, time_check
     from halfmax.workflow.times import Times, time_to
 
 __all__ = [
+    "Checks",
     "Dataset",
     "Fit",
     "Fits",
     "Groups",
     "InputError",
+    "TimeCheck",
     "Times",
+    "check",
     "fit",
     "load",
     "read",
     "report",
     "save",
     "simulate",
+    "time_check",
     "time_to",
 ]
 
@@ -38,6 +44,8 @@ _HOMES = {
     "Fit": "inference.fit",
     **dict.fromkeys(("fit", "report", "save"), "workflow.api"),
     **dict.fromkeys(("Times", "time_to"), "workflow.times"),
+    **dict.fromkeys(("Checks", "check"), "workflow.checks"),
+    **dict.fromkeys(("TimeCheck", "time_check"), "workflow.time_checks"),
     "simulate": "workflow.simulation",
     "load": "workflow.folders",
     **dict.fromkeys(("Fits", "Groups"), "workflow.running"),

@@ -19,24 +19,27 @@ class Budget:
     noise: float
     drift: float
     wells: float
+    repeats: float
 
 
 def error_budget(fit: Fit) -> dict[str, Budget] | None:
     """For `plate` fits. A source's share is how the constant's variance responds to that source's, in logs."""
     if not fit.model.effects or not fit.diagnostics.passed:
         return None
-    blocks = {name: block.positions[0] for name, block in fit.problem.layout.blocks.items()}
+    problem = fit.problem.gripped(np.zeros(fit.problem.size))
+    blocks = {name: block.positions[0] for name, block in problem.layout.blocks.items()}
     terms = [name for name in fit.model.errors.terms if name in blocks]
-    free = [position for name, position in blocks.items() if name not in terms]
+    repeats = [name for name in blocks if any(each.spread == name for each in fit.model.parameters)]
+    free = sorted(set(range(problem.size)) - {blocks[name] for name in (*terms, *repeats)})
     drift = ["drift", "drift_cv", "trend_spread"]
-    sources = ["sigma", "cv"], drift, [name for name in terms if name.endswith("_spread") and name not in drift]
-    points = fit.problem.to_points(fit.values)
-    centre, shares = fit.problem.to_values(np.median(points, axis=0)), []
-    for source in sources:
-        nudge = np.isin(np.arange(len(centre)), [blocks[name] for name in source if name in blocks]) * _NUDGE
-        up, down = (
-            _variances(fit.problem, centre * np.exp(sign * nudge), free, points.std(axis=0)) for sign in (1, -1)
-        )
+    wells = [name for name in terms if name.endswith("_spread") and name not in drift]
+    points = problem.to_points(fit.values)
+    centre, shares = problem.to_values(np.median(points, axis=0)), []
+    for source in (["sigma", "cv"], drift, wells, repeats):
+        nudged = [blocks[name] for name in source if name in blocks]
+        # An effect is in units of its spread, and must stay where the data hold it.
+        nudge = _NUDGE * (np.isin(np.arange(problem.size), nudged) * 1.0 - np.isin(problem.spread_positions, nudged))
+        up, down = (_variances(problem, centre * np.exp(sign * nudge), free, points.std(axis=0)) for sign in (1, -1))
         with np.errstate(all="ignore"):
             shares.append(np.clip(np.log(up / down) / (4 * _NUDGE), 0, 1))
     constants = [

@@ -18,9 +18,8 @@ _WIDER, _FOLD = 3.0, 2.0
 
 def with_determination(fit: Fit, progress: Progress) -> Fit:
     # Of several noise terms any may be nil, so they are not constants that the data must fix.
-    optional = (
-        [each.name for each in fit.model.parameters if each.role == "noise"] if len(fit.model.errors.terms) > 1 else []
-    )
+    optional = [each.name for each in fit.model.parameters if each.role == "noise"]
+    optional = [name for name in optional if (name,) != fit.model.errors.terms]
     priors = {
         each.name: each.prior.widened(_WIDER)
         for each in fit.model.parameters
@@ -41,7 +40,7 @@ def with_determination(fit: Fit, progress: Progress) -> Fit:
         for label in each.labels
     ]
     judged = {label: _judged(fit.parameters[label], refit.parameters[label]) for label in tested}
-    return replace(fit, parameters={**fit.parameters, **judged})
+    return replace(fit, parameters={**fit.parameters, **judged}, wider=refit)
 
 
 def _plainly_fixed(fit: Fit, names: list[str]) -> bool:

@@ -8,6 +8,8 @@ from halfmax.analysis.data_checks import late_clock, rows_left_out, signal_findi
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.goodness import r_squared
 from halfmax.analysis.residual_checks import residual_findings
+from halfmax.analysis.sensitivity import SENSITIVE, prior_sensitivity
+from halfmax.analysis.shape import MISFIT, bending_evidence
 from halfmax.arrays import Floats
 from halfmax.data.dataset import CONCENTRATIONS
 from halfmax.data.units import unit_text
@@ -41,7 +43,13 @@ def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Fi
             *_ignored_condition(fit),
             *_no_kcat(fit),
         ]
-        found += residual_findings(fit, expected[fit.name]) if fit.diagnostics.passed and not data_are_unfit else ()
+        if fit.diagnostics.passed and not data_are_unfit:
+            found += [*residual_findings(fit), *_prior_sensitive(fit)]
+            # A cause that is already named would show in the shape too.
+            if not {"misfit", "unused-column", "slow-start"} & {
+                each.code for each in found if each.model in (None, fit.name)
+            }:
+                found += _wrong_shape(fit)
     return [*found, *_enzyme_varies(fits), *rows_left_out(fits[0].data)]
 
 
@@ -81,8 +89,13 @@ def _prior_conflict(fit: Fit) -> Iterator[Finding]:
             width = estimate.upper - estimate.lower
             gaps = [abs(estimate.median - bound) for bound in (prior.lower, prior.upper) if bound != 0]
             pressed = min(gaps, default=np.inf) < 0.3 * width and not inner_low < estimate.median < inner_high
-            if pressed or not low < estimate.median < high:
-                conflicts.append(f"{name} (at {estimate.median:.3g}, under {block.parameter.prior.text(3)})")
+            # Errors can swell to let a constant obey its prior. Under a wider one it then moves right out.
+            freed = (fit.wider or fit).parameters[name]
+            escapes = freed.upper < prior.quantile(0.025) or freed.lower > prior.quantile(0.975)
+            if pressed or not low < estimate.median < high or (escapes and fit.wider):
+                conflicts.append(
+                    f"{name} (at {(freed if escapes else estimate).median:.3g}, under {block.parameter.prior.text(3)})"
+                )
     if conflicts:
         message = f"For {fit.name}, the data disagree with the prior on {' and '.join(conflicts)}."
         yield Finding("prior-conflict", f"{message} Check the units, or widen it.", fit.name)
@@ -102,6 +115,31 @@ def _misfit(fit: Fit, expected: Floats) -> Iterator[Finding]:
             "Check the units of the data and of any prior, or choose another model."
         )
         yield Finding("misfit", message, fit.name)
+
+
+def _wrong_shape(fit: Fit) -> Iterator[Finding]:
+    if bending_evidence(fit) > np.log(MISFIT):
+        what, causes = "rates depart", "cooperativity, or inhibition by the substrate"
+        if fit.data.has_curves:
+            what, causes = (
+                "curves all depart",
+                "a slow start, an enzyme that dies, inhibition by product, or cooperativity",
+            )
+        message = (
+            f"The {what} from the shape of {fit.name} by more than their errors explain, so its constants are only "
+            f"apparent ones. Look at the residuals, and try a law with {causes}."
+        )
+        yield Finding("misfit", message, fit.name)
+
+
+def _prior_sensitive(fit: Fit) -> Iterator[Finding]:
+    moves = prior_sensitivity(fit)
+    if names := [name for name, move in moves.items() if move > SENSITIVE and fit.parameters[name].determined]:
+        message = (
+            f"For {fit.name}, the priors and not only the data decide {listing(names)}: counting them double moves "
+            "the interval. Make sure that you can defend them, or measure more."
+        )
+        yield Finding("prior-sensitive", message, fit.name)
 
 
 def _ignored_condition(fit: Fit) -> Iterator[Finding]:

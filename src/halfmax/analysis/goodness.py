@@ -19,8 +19,13 @@ class RSquared:
     by_curve: dict[str, float | None]
 
 
-def mean_prediction(fit: Fit) -> Floats:
-    return fit.predict(draws=int(np.clip(_VALUES // len(fit.data), _LEAST_DRAWS, _MOST_DRAWS))).mean(axis=0)
+def mean_prediction(fit: Fit, *, as_diluted: bool = False) -> Floats:
+    """For the labelled concentrations, or for those that the fit takes the dilution series to have had."""
+    draws = int(np.clip(_VALUES // len(fit.data), _LEAST_DRAWS, _MOST_DRAWS))
+    if as_diluted:
+        problem, values = fit.carried_to(None, draws)
+        return problem.predict(values).mean(axis=0)
+    return fit.predict(draws=draws).mean(axis=0)
 
 
 def r_squared(fit: Fit, expected: Floats) -> RSquared:

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import special
 
 from halfmax.analysis.finding import Finding
+from halfmax.analysis.goodness import mean_prediction
 from halfmax.arrays import Floats
-from halfmax.data.dataset import CONCENTRATIONS, number_levels
+from halfmax.data.dataset import CONCENTRATIONS, REPEATS, number_levels
 from halfmax.engine.wells import PlateProblem
 from halfmax.errors import listing
 from halfmax.inference.fit import Fit
@@ -18,7 +19,8 @@ _FALSE_ALARMS = 0.002
 _MOST_LEVELS = 100
 
 
-def residual_findings(fit: Fit, expected: Floats) -> Iterator[Finding]:
+def residual_findings(fit: Fit) -> Iterator[Finding]:
+    expected = mean_prediction(fit, as_diluted=True)
     terms = fit.problem.terms(np.median(fit.values, axis=0))
     scale = white_scale(fit.model.errors, expected, terms)
     residuals = (fit.data.readings - expected) / scale
@@ -35,8 +37,9 @@ def _outlying_rates(fit: Fit, expected: Floats, residuals: Floats, terms: dict[s
     data, rows = fit.data, np.flatnonzero(fit.data.observed)
     if fit.model.errors.name == "combined":
         # On the scale that evens out the noise, a rate of a tenth of what is expected is as wild as one of ten times.
-        ratio = terms["cv"] / np.hypot(terms["sigma"], fit.model.errors.floor)
-        evened = (np.arcsinh(ratio * data.readings) - np.arcsinh(ratio * expected)) / terms["cv"]
+        cv = np.hypot(terms["cv"], fit.model.errors.least_cv)
+        ratio = cv / np.hypot(terms["sigma"], fit.model.errors.floor)
+        evened = (np.arcsinh(ratio * data.readings) - np.arcsinh(ratio * expected)) / cv
         wild = np.abs(evened[rows]) > 5 + np.log10(len(rows))
         effect = "It has little weight in the fit"
     else:
@@ -87,7 +90,9 @@ def _correlated(fit: Fit, residuals: Floats) -> Iterator[Finding]:
 def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats) -> Iterator[Finding]:
     """Whether the levels of a column differ in activity by more than their wells do among themselves."""
     data, tracks = fit.data, fit.problem.tracks
-    unused = [name for name in data.names if name not in (*fit.columns, *CONCENTRATIONS, "curve", data.response)]
+    unused = [
+        name for name in data.names if name not in (*fit.columns, *CONCENTRATIONS, *REPEATS, "curve", data.response)
+    ]
     unused = [name for name in unused if data.varies(name) and not (name == "time" and data.has_curves)]
     if not unused:
         return

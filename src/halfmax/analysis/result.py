@@ -61,6 +61,7 @@ class Result(Mapping[str, Fit]):
         return {
             "format": FORMAT,
             "models": [self._model_entry(fit) for fit in self.values()],
+            "repeats": next(iter(self.values())).repeats,
             "verdict": None,
             "findings": [asdict(finding) for finding in self.findings],
         }
@@ -75,7 +76,9 @@ class Result(Mapping[str, Fit]):
             "equation": fit.model.equation,
             "columns": fit.columns,
             "errors": fit.model.errors.name,
-            **dict.fromkeys(("probability", "log_evidence", "elpd")),
+            **dict.fromkeys(("probability", "elpd")),
+            "log_evidence": fit.evidence and fit.evidence.log,
+            "log_evidence_error": fit.evidence and fit.evidence.error,
             "parameters": {name: asdict(estimate) for name, estimate in fit.parameters.items()},
             "priors": {parameter.name: parameter.prior.text() for parameter in fit.model.parameters},
             "r_squared": asdict(self.r_squared[fit.name]),

@@ -15,6 +15,7 @@ from halfmax.inference.estimates import INTERVAL
 from halfmax.inference.fit import Fit
 from halfmax.models.curves import integrated
 from halfmax.models.expressions import evaluate
+from halfmax.models.noise import standard_noise
 
 type Window = Literal["usable", "stabilising", "plateau"]
 
@@ -110,8 +111,12 @@ def _crossings(fit: Fit, target: float, well: dict[str, object], *, from_zero: b
     if fit.data.has_curves:
         nearest = np.abs(made - target).argmin(axis=1)
         noise = problem.noise_scale(values[usable])[np.arange(len(made)), nearest]
-    reading = target + noise * fit.settings.random("time to target").standard_normal(len(made))
-    return _first_reached(time, made, np.full(len(made), target)), _first_reached(time, made, reading)
+    rng = fit.settings.random("time to target")
+    reading = target + noise * rng.standard_normal(len(made))
+    # Rates scatter in proportion because their wells do, and a new well's clock runs as much faster or slower.
+    cv = 0 if fit.data.has_curves else problem.terms(values[usable]).get("cv", 0)
+    pace = np.exp(np.ravel(cv) * standard_noise(fit.model.errors, (len(made),), rng))
+    return pace * _first_reached(time, made, np.full(len(made), target)), pace * _first_reached(time, made, reading)
 
 
 def _followed(fit: Fit, well: dict[str, object], *, from_zero: bool) -> tuple[Problem, Floats]:
@@ -125,7 +130,7 @@ def _followed(fit: Fit, well: dict[str, object], *, from_zero: bool) -> tuple[Pr
         name = well.get("curve", "new well " + "".join(tracks.wells[:1]))
         design = {**well, "curve": name, "time": start + data.largest("time") * _GRID}
         return fit.carried_to(design, _DRAWS, wells_vary=True)  # type: ignore[arg-type]
-    at_start, values = fit.carried_to(well, _DRAWS)  # type: ignore[arg-type]
+    at_start, values = fit.carried_to(well, _DRAWS, wells_vary=True)  # type: ignore[arg-type]
     product, clock = product_and_time_units(data)
     substrate, rate = at_start.dataset.numbers("substrate")[0], np.median(at_start.predict(values))
     lasting = substrate * factor_or_one(data.unit("substrate"), product) / rate if rate > 0 else 1.0

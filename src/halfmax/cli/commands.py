@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from halfmax.cli.options import Draws, Input, Json, Out, Sampler, Seed, option, takes_study_options
+from halfmax.cli.options import Draws, Input, Json, Out, Plot, Sampler, Seed, Signal, option, takes_study_options
 from halfmax.errors import BAD_INPUT, InputError
 
 app = typer.Typer(
@@ -60,9 +60,34 @@ def time_to(
     **options: Any,
 ) -> None:
     """Predict when the product reaches a target, by the first model."""
-    from halfmax.cli.fitting import show_times
+    from halfmax.cli.questions import show_times
 
     raise typer.Exit(show_times(source, options, target, substrate, curve, as_json=as_json))
+
+
+@app.command()
+@takes_study_options
+def check(source: Input, signal: Signal = None, as_json: Json = False, **options: Any) -> None:
+    """Check the priors, the fit, and each well predicted from the others. With no readings yet, the priors alone."""
+    from halfmax.cli.questions import show_checks
+
+    raise typer.Exit(show_checks(source, options, signal, as_json=as_json))
+
+
+@app.command("time-check")
+@takes_study_options
+def time_check(
+    source: Input,
+    threshold: Annotated[str, option("Cut", "SHARE", "The most change on a plateau. Default: 10%/h.")] = "10%/h",
+    run: Annotated[int, option("Cut", "N", "Flat readings in a row that start a plateau. Default: 2.")] = 2,
+    plot: Plot = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Predict each reading's time from its product, before and after cutting the plateaus off."""
+    from halfmax.cli.questions import show_time_check
+
+    raise typer.Exit(show_time_check(source, options, threshold, run, plot, as_json=as_json))
 
 
 @app.command()
@@ -100,6 +125,7 @@ def simulate(
     gain: Share = None,
     drift: Share = None,
     baseline: Share = None,
+    day: Share = None,
     dead_time: Annotated[
         str | None, option("Imperfections", "TIME", "Before the first reading, in the design's unit.")
     ] = None,

@@ -8,12 +8,11 @@ from typing import Any
 
 from rich.console import Console
 
-from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS, InputError
+from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS
 from halfmax.reporting.terminal import plain, progress_bar, render
 from halfmax.workflow.demos import demo_studies
-from halfmax.workflow.folders import FILES, REPORT_FILE, RESULT_FILE, group_entry, load, save_result, to_json
+from halfmax.workflow.folders import FILES, REPORT_FILE, group_entry, save_result, to_json
 from halfmax.workflow.running import STUDY_FILE, Fits, Groups, Job, open_job, run, run_groups
-from halfmax.workflow.times import time_to
 from halfmax.workflow.writing import check_writable, unused_name
 
 
@@ -35,34 +34,6 @@ def fit_demo(name: str | None, options: Mapping[str, Any], out: Path | None, *, 
     return max(statuses)
 
 
-def show_times(
-    source: Path,
-    options: Mapping[str, Any],
-    target: str,
-    substrate: list[str] | None,
-    curve: list[str] | None,
-    *,
-    as_json: bool,
-) -> int:
-    if (source / RESULT_FILE).exists() and all(value is None for value in options.values()):
-        fits = load(source)
-    else:
-        job = open_job(source, options)
-        with progress_bar() as progress:
-            fits = Groups(job.study, job.table) if job.study.by else run(job, progress, first_only=True)
-    if isinstance(fits, Groups):
-        raise InputError(
-            "time-to answers for one group at a time. Choose it with --where in place of --by, or give "
-            "its folder under groups/ in a result."
-        )
-    times = time_to(fits, target, substrate=substrate, curve=curve)
-    for finding in fits.findings:
-        if finding.model in (None, times.fit.name):
-            print(plain(finding.message), file=sys.stderr)
-    _print(to_json(times.to_dict()) if as_json else repr(times))
-    return 0 if times.fit.diagnostics.passed else FAILED_DIAGNOSTICS
-
-
 def _fit(job: Job, out: Path | None, *, as_json: bool, label: Mapping[str, str] | None = None) -> int:
     if out:
         check_writable(out, FILES, job.inputs)
@@ -70,7 +41,7 @@ def _fit(job: Job, out: Path | None, *, as_json: bool, label: Mapping[str, str] 
     if job.study.by is None:
         with progress_bar() as progress:
             result = run(job, progress)
-        _show(result, {**result.to_dict(), **(label or {})} if as_json else None)
+        _show_fits(result, {**result.to_dict(), **(label or {})} if as_json else None)
     else:
         result = Groups(job.study, job.table)
         # Output to the same terminal would tear the bar, so there it waits for the end.
@@ -93,27 +64,27 @@ def _fit(job: Job, out: Path | None, *, as_json: bool, label: Mapping[str, str] 
 
 def _show_group(groups: Groups, name: str, *, as_json: bool) -> None:
     if name in groups:
-        _show(groups[name], group_entry(groups, name) if as_json else None)
+        _show_fits(groups[name], group_entry(groups, name) if as_json else None)
         return
     print(f"Error: {groups.errors[name]}", file=sys.stderr)
     if as_json:
-        _print(to_json(group_entry(groups, name)))
+        show(to_json(group_entry(groups, name)))
 
 
-def _show(fits: Fits, content: dict[str, Any] | None) -> None:
+def _show_fits(fits: Fits, content: dict[str, Any] | None) -> None:
     if content is None:
         console = Console(width=None if sys.stdout.isatty() else 100)
         with console.capture() as shown:
             console.print(render(fits))
-        _print(shown.get())
+        show(shown.get())
         return
-    _print(to_json(content))
+    show(to_json(content))
     for finding in fits.findings:
         if finding.code == "failed-diagnostics":
             print(plain(finding.message), file=sys.stderr)
 
 
-def _print(text: str) -> None:
+def show(text: str) -> None:
     try:
         print(text, flush=True)
     except BrokenPipeError:

@@ -16,6 +16,8 @@ Sampler = Annotated[str | None, option("Sampling", "auto|nuts", "auto tries impo
 Draws = Annotated[int | None, option("Sampling", "N", "Draws in each of four chains. Default: 1,000.")]
 Seed = Annotated[int | None, option("Sampling", "N", "The same seed gives the same numbers. Default: 1.")]
 Out = Annotated[Path | None, option("Output", "DIR", "The result folder. Default: a new one, here.")]
+Plot = Annotated[Path | None, option("Output", "FILE", "Write the figure, as .svg, .png or .pdf.")]
+Signal = Annotated[str | None, option("Before any data", "SIZE", "The largest reading that you expect.")]
 Json = Annotated[
     bool, typer.Option("--json", help="Print only JSON, and write no files unless asked.", rich_help_panel="Output")
 ]

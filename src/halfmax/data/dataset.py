@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # A value typed in one unit must still match its row after conversion to another.
 ROUNDING = 1e-9
 CONCENTRATIONS = ("substrate", "substrate_b", "inhibitor", "enzyme", "added_product")
+# Columns that mark repeats of an experiment, the coarsest first.
+REPEATS = ("day", "plate")
 
 
 class Status(IntEnum):
@@ -116,11 +118,19 @@ class Dataset:
         return numbers
 
     def labels(self, name: str) -> Labels:
+        """A column as text. `day+plate` joins two."""
+        if "+" in name and name not in self.columns:
+            coarse, fine = name.split("+", 1)
+            return np.asarray(self.labels(coarse) + ", " + self.labels(fine))
         values = self.column(name).values
         if values.dtype == object:
             return values
         distinct, index = np.unique(values, return_inverse=True)
         return np.array([f"{value:.12g}" for value in distinct], dtype=object)[index]
+
+    def count(self, name: str) -> int:
+        """How many different labels the fitted rows have."""
+        return len(set(self.labels(name)[self.fitted]))
 
     def varies(self, name: str) -> bool:
         values = self.column(name).values[self.fitted]
@@ -148,7 +158,9 @@ class Dataset:
 
     def at(self, conditions: Mapping[str, ArrayLike], given_units: Mapping[str, Unit | None]) -> "Dataset":
         """Unmeasured rows at other conditions, in this table's units where no others are given."""
-        units = {name: None if name == "curve" else self.unit(name) for name in (self.response, *conditions)}
+        units = {
+            name: None if name in ("curve", *REPEATS) else self.unit(name) for name in (self.response, *conditions)
+        }
         units |= {name: unit for name, unit in given_units.items() if unit}
         try:
             arrays = np.broadcast_arrays(*(np.atleast_1d(values) for values in conditions.values()))
@@ -187,6 +199,12 @@ class Dataset:
             if name not in (*self.columns, "time", "curve") and not other.varies(name):
                 filled = filled.with_column(name, other.columns[name].values[other.fitted][:1], other.unit(name))
         return filled
+
+    def with_readings(self) -> "Dataset":
+        """This table, unless it is still only a plan."""
+        if not self.fitted.any():
+            raise InputError(f"{self.source} has no readings: its {self.response!r} column is empty. Fill it in.")
+        return self
 
     def checked(self) -> "Dataset":
         for name in (*CONCENTRATIONS, "time"):

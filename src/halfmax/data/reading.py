@@ -16,7 +16,7 @@ from halfmax.data import cells
 from halfmax.data.dataset import CONCENTRATIONS, Column, Dataset, Status
 from halfmax.data.headers import assign_roles, column_unit, response_of
 from halfmax.data.tables import Table, table_from_file, table_from_frame
-from halfmax.errors import InputError, quote
+from halfmax.errors import InputError, listing, quote
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,8 +160,8 @@ def _without_blank_rows(dataset: Dataset, conditions: list[str]) -> Dataset:
                 f"{dataset.place(row)} has a reading but no {dataset.header(name)}. Fill it in or remove the row."
             )
         keep &= ~empty
-    if not dataset.fitted.any():
-        raise InputError(f"{dataset.source} has no readings: its {dataset.response!r} column is empty. Fill it in.")
+    if not keep.any():
+        raise InputError(f"{dataset.source} has no row with its {listing(conditions)} filled in. Add them.")
     return dataset.take(keep)
 
 

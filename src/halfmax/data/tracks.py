@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from halfmax.arrays import Floats, Integers, Labels
-from halfmax.data.dataset import CONCENTRATIONS, Dataset, Status, number_levels
+from halfmax.data.dataset import CONCENTRATIONS, REPEATS, Dataset, Status, number_levels
 from halfmax.data.units import unit_text
 from halfmax.errors import InputError, quote
 
@@ -55,6 +55,10 @@ class Tracks:
 
     def rows(self, track: int) -> Integers:
         return self.order[self.bounds[track] : self.bounds[track + 1]]
+
+    def well_name(self, well: int) -> str:
+        """A curve's name, or a rate's place in its table."""
+        return self.wells[well] if self.dataset.has_curves else f"{self.dataset.row_word} {self.wells[well]}"
 
     def observed_rows(self) -> list[Integers]:
         """For each track, the rows that hold a plain reading, in time order."""
@@ -163,15 +167,20 @@ class Tracks:
 
 
 def _curve_names(dataset: Dataset) -> Labels:
-    """The `curve` column, or without one a name for each set of concentrations."""
+    """The `curve` column, or without one a name for each set of concentrations. Plates may reuse their names."""
     if "curve" in dataset.columns:
         names = dataset.labels("curve")
         for row in np.flatnonzero(names == "")[:1]:
             raise InputError(f"{dataset.place(row)} names no curve. Repeat the curve's name on each of its rows.")
-        return names
-    parts = [
-        dataset.labels(name) + f" {unit_text(dataset.unit(name)) or ''}".rstrip()
-        for name in CONCENTRATIONS
-        if name in dataset.columns
-    ]
-    return np.array([", ".join(row) for row in zip(*parts, strict=True)] or ["1"] * len(dataset), dtype=object)
+    else:
+        parts = [
+            dataset.labels(name) + f" {unit_text(dataset.unit(name)) or ''}".rstrip()
+            for name in CONCENTRATIONS
+            if name in dataset.columns
+        ]
+        names = np.array([", ".join(row) for row in zip(*parts, strict=True)] or ["1"] * len(dataset), dtype=object)
+    for column in (name for name in REPEATS if name in dataset.columns):
+        longer = names + f", {column} " + dataset.labels(column)
+        if len(set(longer)) > len(set(names)):
+            names = longer
+    return names

@@ -26,35 +26,42 @@ from halfmax.engine.scoring import BY_WELL, GRADIENT, SUMMARIES
 from halfmax.engine.solvers import course_at
 from halfmax.models.distributions import Shape
 
-POSTERIOR = record_type("log_likelihood likelihood course size wells priors anchors amplitude factor_task")
+POSTERIOR = record_type("log_likelihood likelihood course size wells priors anchors spreads amplitude factor_task")
 
 # Beside VALUE and GRADIENT, which take a point, and BY_WELL and SUMMARIES, which take values:
 TO_VALUES, LOG_PRIOR = 4, 5
 # A row of the table of priors.
-_SHAPE, _LOCATION, _SCALE, _A, _B, _LOWER, _UPPER, _CONSTANT, _SIZE, _ROW = range(10)
+_SHAPE, _LOCATION, _SCALE, _A, _B, _LOWER, _UPPER, _CONSTANT, _SIZE, _GRIP, _ROW = range(11)
 _NORMAL, _LOG_NORMAL, _FLAT, _GAMMA, _INVERSE_GAMMA, _BETA, _STUDENT, _LAPLACE, _WEIBULL, _POINT = map(float, Shape)
 
 
-def prior_table(layout: Layout) -> tuple[Floats, Integers]:
-    """A row of numbers for each position, and the position that each is anchored to, or -1."""
+def prior_table(layout: Layout, grips: Floats) -> tuple[Floats, Integers, Integers]:
+    """A row of numbers for each position, and the positions of each one's anchor and spread, or -1.
+
+    A shared effect's grip is one over the sd that the data alone leave it. It is sampled in units of its sd given both.
+    """
     table = np.array(
-        [(p.shape, p.location, p.scale, p.a, p.b, p.lower, p.upper, p.log_constant, 1.0) for p in layout.priors]
+        [(p.shape, p.location, p.scale, p.a, p.b, p.lower, p.upper, p.log_constant, 1.0, 0.0) for p in layout.priors]
     )
-    anchors = np.full(layout.size, -1)
+    table[:, _GRIP] = grips
+    anchors, spreads = np.full((2, layout.size), -1)
     for block in layout.blocks.values():
         table[block.positions, _SIZE] = block.parameter.size
         if anchor := layout.blocks.get(block.parameter.anchor or ""):
             unbounded = np.isinf(table[block.positions][:, [_LOWER, _UPPER]]).all(axis=1)
             anchors[block.positions] = np.where(unbounded, anchor.positions, -1)
-    return table, anchors
+        if spread := layout.blocks.get(block.parameter.spread or ""):
+            spreads[block.positions] = spread.positions
+    return table, anchors, spreads
 
 
-def to_points(table: Floats, anchors: Integers, values: Floats) -> Floats:
+def to_points(table: Floats, anchors: Integers, spreads: Integers, values: Floats) -> Floats:
     """The inverse of the kernel's transform. A value outside its prior's bounds gives nan."""
     lower, upper = table[:, _LOWER], table[:, _UPPER]
     with np.errstate(all="ignore"):
         above, below = np.log(values - lower), np.log(upper - values)
         free = (values + np.where(anchors >= 0, values[..., anchors], 0)) / table[:, _SIZE]
+        free *= np.where(spreads >= 0, np.hypot(1, values[..., spreads] * table[:, _GRIP]), 1)
         bounded = np.where(np.isfinite(lower), above, 0) - np.where(np.isfinite(upper), below, 0)
         return np.where(lower == upper, 0, np.where(np.isinf(lower) & np.isinf(upper), free, bounded))
 
@@ -107,6 +114,7 @@ def _log_prior(prior: Pointer, value: float) -> tuple[float, float]:
 @kernel(POSTERIOR, int64, FLOATS, FLOATS)
 def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
     size, priors, anchors = record.size, floats(record.priors), integers(record.anchors)
+    spreads = integers(record.spreads)
     course, amplitude = course_at(record.course), record.amplitude if task != LOG_PRIOR else -1
     if BY_WELL <= task <= SUMMARIES:
         for well in range(record.wells):
@@ -124,6 +132,10 @@ def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
             total += log_stretch
             if anchors[position] >= 0:
                 values[position] -= values[anchors[position]]
+            if spreads[position] >= 0:
+                stretches[position] = 1 / math.sqrt(1 + (values[spreads[position]] * prior[_GRIP]) ** 2)
+                values[position] *= stretches[position]
+                total += math.log(stretches[position])
             if task == GRADIENT:
                 out[position] = slope
     if amplitude >= 0:
@@ -135,6 +147,8 @@ def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
     for position in range(size):
         density, by_value[position] = _log_prior(after(priors, position * _ROW), values[position])
         total += density
+        if task == LOG_PRIOR:
+            out[position] = density
     if task <= GRADIENT and total > -math.inf:
         total += call(record.log_likelihood, (record.likelihood, course, task, values, by_value))
 
@@ -145,6 +159,9 @@ def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
         for position in range(size - 1, -1, -1):
             if anchors[position] >= 0:
                 by_value[anchors[position]] -= by_value[position]
+            if spreads[position] >= 0:
+                by_log_stretch, spread = by_value[position] * values[position] + 1, spreads[position]
+                by_value[spread] -= by_log_stretch * (1 - stretches[position] ** 2) / values[spread]
             out[position] += by_value[position] * stretches[position]
             total = total if abs(out[position]) < math.inf else -math.inf
     release(work)

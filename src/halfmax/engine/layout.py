@@ -93,7 +93,14 @@ class Layout:
         }
 
     def join(self, values: Mapping[str, ArrayLike]) -> Floats:
-        """The inverse of `split`. A single value serves all draws and levels."""
+        """The inverse of `split`. A single value serves all draws and levels. Shared effects may be left out."""
+        typical: dict[str, ArrayLike] = {}
+        for name, block in self.blocks.items():
+            if block.parameter.spread:
+                typical[name] = 0.0
+                if spread := self.blocks.get(block.parameter.spread):
+                    typical[block.parameter.spread] = self.priors[spread.positions[0]].quantile(0.5)
+        values = {**typical, **values}
         if lacking := [name for name in self.blocks if name not in values]:
             raise InputError(f"Give a value for {listing(lacking)} too.")
         arrays = {

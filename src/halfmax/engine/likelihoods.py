@@ -12,6 +12,7 @@ from halfmax.engine.native import (
     integers,
 )
 from halfmax.engine.scoring import scorer
+from halfmax.models.model import LEAST_CV
 
 _OBSERVED, _ABOVE, _BELOW = int(Status.OBSERVED), int(Status.ABOVE), int(Status.BELOW)
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -84,12 +85,13 @@ def combined(
     count = integers(course.bounds)[track + 1] - first
     readings, status = after(floats(likelihood.readings), first), after(integers(likelihood.status), first)
     total, term_slopes[0], term_slopes[1] = 0.0, 0.0, 0.0
+    share = terms[1] ** 2 + LEAST_CV**2
     for index in range(count):
         pulls[index] = 0.0
         if status[index] > _BELOW:
             continue
         mean = expected[index * width]
-        precision = 1 / math.sqrt(terms[0] ** 2 + (terms[1] * mean) ** 2 + likelihood.floor**2)
+        precision = 1 / math.sqrt(terms[0] ** 2 + share * mean**2 + likelihood.floor**2)
         z = (readings[index] - mean) * precision
         if status[index] == _OBSERVED:
             spread = 1 + z * z / 4
@@ -101,7 +103,7 @@ def combined(
             log_tail, slope = _student_tail(side * z)
             total, by_z = total + log_tail, side * slope
             by_variance = -by_z * z * precision**2
-        pulls[index] = -by_z * precision + by_variance * terms[1] ** 2 * mean
+        pulls[index] = -by_z * precision + by_variance * share * mean
         term_slopes[0] += by_variance * terms[0]
         term_slopes[1] += by_variance * terms[1] * mean * mean
     return total

@@ -130,6 +130,8 @@ class Predictor:
     def _condition(self, name: str) -> Floats:
         if name in self._given:
             return self._given[name]
+        if name in self.model.conditions:
+            return np.broadcast_to(evaluate(self.model.conditions[name], self.tracks.numbers), len(self.tracks))
         constants = self.model.constants
         return np.full(len(self.tracks), constants[name]) if name in constants else self.tracks.numbers(name)
 

@@ -1,10 +1,12 @@
 """A model bound to data: the log density that samplers explore, and its parts."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from halfmax.arrays import Flags, Floats, Integers
+from halfmax.data.dataset import Dataset, Status
 from halfmax.engine.density import LOG_PRIOR, POSTERIOR, TO_VALUES, posterior, prior_table, to_points
 from halfmax.engine.equations import OBSERVE
 from halfmax.engine.likelihoods import SCORERS
@@ -23,6 +25,8 @@ class Problem(Predictor):
     A draw is either `values`, in the parameters' own units, or a `point` on the unbounded scale of the samplers.
     """
 
+    _grips: Floats | float = 0.0
+
     @property
     def size(self) -> int:
         return self.layout.size
@@ -37,6 +41,25 @@ class Problem(Predictor):
         """The problem in which all that belongs to single wells is a parameter."""
         return self
 
+    def dependence(self, sds: Floats) -> list[tuple[int, Integers]]:
+        """Each position with those before it: noise, constants, effects, the widest first. Curves stand alone."""
+        layout, rank = self.layout, np.empty(self.size)
+        for block in layout.blocks.values():
+            rank[block.positions] = 2 if block.levels or block.parameter.spread else block.parameter.role != "noise"
+        shared = np.lexsort((-sds[: layout.shared], rank[: layout.shared]))
+        order = [(int(position), shared[:index]) for index, position in enumerate(shared)]
+        for position in range(layout.shared, self.size):
+            own = np.arange(position - (position - layout.shared) % layout.per_curve, position)
+            order.append((position, np.concatenate((shared, own))))
+        return order
+
+    def without(self, well: int) -> "Problem":
+        """The same problem with one well's readings skipped."""
+        return self.with_data(self.dataset.with_status(self.tracks.well_of_row == well, Status.SKIPPED))
+
+    def with_data(self, dataset: Dataset) -> "Problem":
+        return Problem(self.model, dataset)
+
     def with_drawn_wells(self, values: Floats, rng: np.random.Generator) -> Floats:
         """Draws for the `explicit` problem."""
         return values
@@ -49,8 +72,20 @@ class Problem(Predictor):
         return SCORERS[self.model.errors.name], 0
 
     @cached_property
-    def _prior_table(self) -> tuple[Floats, Integers]:
-        return prior_table(self.layout)
+    def _prior_table(self) -> tuple[Floats, Integers, Integers]:
+        return prior_table(self.layout, np.broadcast_to(self._grips, self.size))
+
+    @property
+    def spread_positions(self) -> Integers:
+        """For each shared effect the position of its spread, if that is fitted, and otherwise -1."""
+        return self._prior_table[2]
+
+    def gripped(self, grips: Floats) -> Self:
+        """The same problem with its shared effects on another scale for sampling. See `prior_table`."""
+        twin = object.__new__(type(self))
+        kept = {name: value for name, value in vars(self).items() if name not in ("_prior_table", "posterior_record")}
+        vars(twin).update(kept, _grips=grips)
+        return twin
 
     @cached_property
     def posterior_record(self) -> Record:
@@ -78,6 +113,7 @@ class Problem(Predictor):
             wells=len(tracks.wells),
             priors=self._prior_table[0],
             anchors=self._prior_table[1],
+            spreads=self.spread_positions,
             amplitude=layout.blocks[model.amplitude.name].positions[0] if model.amplitude else -1,
             factor_task=OBSERVE + len(model.signals),
         )
@@ -105,7 +141,11 @@ class Problem(Predictor):
         return to_points(*self._prior_table, values)
 
     def log_prior(self, values: Floats) -> Floats:
-        return self._sweep(LOG_PRIOR, values, 0, solves=False)[0]
+        return self.log_priors(values).sum(axis=-1)
+
+    def log_priors(self, values: Floats) -> Floats:
+        """Of each position."""
+        return self._sweep(LOG_PRIOR, values, self.size, solves=False)[1]
 
     def log_likelihood(self, values: Floats) -> Floats:
         """Of each well: a rate, or a whole curve."""

@@ -89,6 +89,9 @@ class PlateProblem(Problem):
     def with_model(self, model: Model) -> "PlateProblem":
         return PlateProblem(model, self.dataset, self.linearisation)
 
+    def with_data(self, dataset: Dataset) -> "PlateProblem":
+        return PlateProblem(self.model, dataset, self.linearisation)
+
     def about(self, linearisation: Linearisation) -> "PlateProblem":
         return PlateProblem(self.model, self.dataset, linearisation, self.explicit)
 

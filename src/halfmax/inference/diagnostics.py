@@ -45,6 +45,11 @@ class Diagnostics:
     def passed(self) -> bool:
         return not self.faults
 
+    @property
+    def roughly_right(self) -> bool:
+        """Good enough for an evidence, or for judging an interval to within a factor."""
+        return min(self.ess_bulk, self.ess_tail) > 100 and (self.pareto_k or 0) < 0.7 and (self.rhat or 1) < 1.1
+
 
 def normalised(log_weights: Floats) -> Floats:
     weights = np.exp(log_weights - log_weights.max())
@@ -54,24 +59,6 @@ def normalised(log_weights: Floats) -> Floats:
 def effective_size(weights: Floats) -> float:
     """Kish's effective sample size, of weights that sum to one."""
     return float(1 / (weights @ weights))
-
-
-def pareto_k(weights: Floats) -> float:
-    """The shape of the largest weights' tail, by Zhang and Stephens' estimator as PSIS uses it.
-
-    ArviZ has the same, and the tests compare the two, but importing it takes longer than a whole small fit.
-    """
-    count = int(np.ceil(min(len(weights) / 5, 3 * np.sqrt(len(weights)))))
-    largest = np.sort(weights)[-count - 1 :]
-    excess = largest[1:] - largest[0]
-    quartile = excess[int(count / 4 + 0.5) - 1]
-    if not quartile > 1e-100 * excess[-1]:
-        return np.inf
-    grid = 30 + int(np.sqrt(count))
-    rates = 1 / excess[-1] + (1 - np.sqrt(grid / (np.arange(grid) + 0.5))) / (3 * quartile)
-    shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
-    rate = rates @ normalised(count * (np.log(-rates / shapes) - shapes - 1))
-    return float((count * np.log1p(-rate * excess).mean() + 5) / (count + 10))
 
 
 def quantiles(values: Floats, weights: Floats, levels: list[float]) -> Floats:

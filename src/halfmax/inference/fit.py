@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from halfmax.arrays import Floats
+from halfmax.arrays import Floats, Integers
 from halfmax.data.dataset import Dataset
 from halfmax.data.headers import column_name, column_unit
 from halfmax.data.reading import Source, read
+from halfmax.engine.drift import fitted_drift
 from halfmax.engine.problem import Problem
 from halfmax.engine.screening import screened
 from halfmax.engine.wells import PlateProblem, problem_for
 from halfmax.errors import InputError, listing, quote
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import Estimate, named_draws, summarise
+from halfmax.inference.evidence import Evidence
 from halfmax.inference.linearising import linearised, with_fitted_wells
 from halfmax.inference.sample import Progress, silent
 from halfmax.inference.sampling import Settings, sample_posterior
@@ -42,7 +44,10 @@ class Fit:
     draws: Mapping[str, Floats]
     parameters: Mapping[str, Estimate]
     diagnostics: Diagnostics
+    evidence: Evidence | None
     sampler_statistics: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    # The rough refit under wider priors, if one was needed to judge the constants. It is not stored.
+    wider: "Fit | None" = None
 
     def __repr__(self) -> str:
         state = "passed its" if self.diagnostics.passed else "FAILED its"
@@ -71,6 +76,16 @@ class Fit:
         return self.problem.layout.join(self.draws).reshape(-1, self.problem.size)
 
     @cached_property
+    def units(self) -> Integers:
+        """The wells that have readings. Each is a rate or a whole curve."""
+        return np.unique(self.problem.tracks.well_of_row[self.data.fitted])
+
+    @property
+    def repeats(self) -> int:
+        """How many independent experiments the data hold: days, or else plates."""
+        return self.data.count(self.model.repeats[0]) if self.model.repeats else 1
+
+    @cached_property
     def trace(self) -> "DataTree":
         """The posterior, the prior, both predictives and the log likelihood, as ArviZ takes them."""
         from halfmax.inference.trace import full_trace
@@ -87,14 +102,26 @@ class Fit:
         own = problem.layout.split(values)
         return {name: own[name] for name, block in problem.layout.blocks.items() if block.parameter.per == "curve"}
 
+    def drift(self) -> Floats:
+        """Under `plate` errors, the drift in each row's reading, beyond `well_trend`. Otherwise zeros."""
+        if not isinstance(self.problem, PlateProblem):
+            return np.zeros(len(self.data))
+        return fitted_drift(self.problem, np.median(self.values, axis=0))
+
     def log_density(self, values: Mapping[str, ArrayLike]) -> Floats:
         """The normalised log prior plus the log likelihood, at values of every fitted parameter."""
         joined = self.problem.layout.join(values)
         return self.problem.log_prior(joined) + self.problem.log_likelihood(joined).sum(axis=-1)
 
     def predict(self, conditions: Conditions | None = None, *, draws: int | None = None) -> Floats:
-        """Expected readings at the data's conditions or at others, such as `{"substrate": [1, 10]}`."""
+        """Expected readings at the data's conditions or at others, such as `{"substrate": [1, 10]}`.
+
+        They are for the labelled concentrations, without the errors of a dilution series.
+        """
         problem, values = self.carried_to(conditions, draws)
+        for block in problem.layout.blocks.values():
+            if block.parameter.spread and not block.levels:
+                values[:, block.positions] = 0
         return problem.predict(values)
 
     def simulate(self, conditions: Conditions | None = None, *, draws: int | None = None) -> Floats:
@@ -111,10 +138,13 @@ class Fit:
         """The log likelihood of each rate or whole curve, of the fitted data or of new data."""
         if data is None:
             return self.problem.log_likelihood(self.thinned(draws))
+        new = self._prepared(data)
+        problem, values = self.carried_to(new, draws)
         if isinstance(self.problem, PlateProblem):
-            plate = with_fitted_wells(PlateProblem(self.model, self._prepared(data)), self.problem.centre)
-            return plate.log_likelihood(self.thinned(draws))
-        problem, values = self.carried_to(self._prepared(data), draws)
+            plate = PlateProblem(self.model, new)
+            shared = values[:, : plate.size]
+            centre = np.median(shared, axis=0) if self.model.repeats else self.problem.centre
+            return with_fitted_wells(plate, centre).log_likelihood(shared)
         return problem.log_likelihood(values)
 
     def refit(self, data: Source) -> "Fit":
@@ -123,7 +153,7 @@ class Fit:
 
     def _prepared(self, data: Source) -> Dataset:
         """New data as the fitted data were taken: in their units and time window, and with their enzyme."""
-        new = read(data).in_units_of(self.data).with_constants_of(self.data)
+        new = self._with_repeats(read(data).with_readings().in_units_of(self.data).with_constants_of(self.data))
         return screened(new.within(*self.data.window) if new.has_curves else new, [self.model])
 
     def _problem_at(self, conditions: Conditions | None) -> Problem:
@@ -136,7 +166,13 @@ class Fit:
             units = {name: column_unit(header, name) for header, name in names.items()}
             conditions = self.data.at({name: conditions[header] for header, name in names.items()}, units)
         design = conditions.in_units_of(self.data)
-        return Problem(self.problem.explicit.model, self.problem.tracks.completed(design))
+        return Problem(self.problem.explicit.model, self._with_repeats(self.problem.tracks.completed(design)))
+
+    def _with_repeats(self, design: Dataset) -> Dataset:
+        """Rows that name no day or plate are from a new one."""
+        for name in {name for level in self.model.repeats for name in level.split("+")} - set(design.columns):
+            design = design.with_column(name, np.array(["a new one"], dtype=object))
+        return design
 
     def carried_to(
         self, conditions: Conditions | None, draws: int | None, *, wells_vary: bool = False
@@ -145,6 +181,7 @@ class Fit:
 
         A new curve that has readings takes its own parameters from their prior, so that averaging over draws
         integrates them out. One that is only planned has no offset, and is a typical well unless `wells_vary`.
+        The same holds for a new day or dilution series.
         """
         problem, rng = self._problem_at(conditions), self.settings.random("new curves")
         fitted = self.problem.with_drawn_wells(self.thinned(draws), self.settings.random("fitted wells"))
@@ -160,6 +197,12 @@ class Fit:
                 if block.parameter.guess is not None:
                     guess = problem.layout.by_level(block, block.parameter.guess)
                     values[:, block.positions[unread]] = guess[unread]
+            elif block.parameter.spread:
+                levels = np.array([known.levels.index(each) if each in known.levels else -1 for each in block.levels])
+                if not wells_vary and unread.all():
+                    values[:, block.positions] = 0
+                if not block.levels:
+                    continue
             elif unknown := [level for level in block.levels if level not in known.levels]:
                 raise InputError(f"{name} was not fitted for {quote(unknown[0])}. Use one of {listing(known.levels)}.")
             else:
@@ -169,16 +212,29 @@ class Fit:
         return problem, values
 
 
-def fit_problem(problem: Problem, settings: Settings, progress: Progress = silent, *, rough: bool = False) -> Fit:
+def fit_problem(
+    problem: Problem,
+    settings: Settings,
+    progress: Progress = silent,
+    *,
+    rough: bool = False,
+    near: Floats | None = None,
+) -> Fit:
     starts = None
     if isinstance(problem, PlateProblem):
         progress("fitting each well", 0)
         problem, starts = linearised(problem, settings.random("wells"))
-    sample = sample_posterior(problem, settings, progress, starts, rough=rough)
+    problem, sample = sample_posterior(problem, settings, progress, starts, rough=rough, near=near)
     # Far in a proposal's tails a value can overflow. Such a point has no weight, and must not spoil the sums.
     points = np.where(sample.weights[:, None] > 0, sample.points, sample.points[sample.weights.argmax()])
     named = named_draws(problem, problem.to_values(points), settings.random("derived"))
     draws = {name: values[sample.kept] for name, values in named.items()}
     return Fit(
-        problem, settings, draws, summarise(problem, named, sample.weights), sample.diagnostics, sample.statistics
+        problem,
+        settings,
+        draws,
+        summarise(problem, named, sample.weights),
+        sample.diagnostics,
+        sample.evidence,
+        sample.statistics,
     )

@@ -13,11 +13,15 @@ _STEPS = 30
 _LONGEST_STEP = 0.5
 
 
-def linearised(problem: PlateProblem, rng: np.random.Generator) -> tuple[PlateProblem, Floats]:
-    """The problem about its fitted wells, and the points from which to look for its modes."""
-    if problem.linearisation is not None:
-        return problem, problem.to_points(problem.linearisation.values)[None]
-    modes = find_modes(problem, rng)
+def linearised(problem: PlateProblem, rng: np.random.Generator, *, again: bool = False) -> tuple[PlateProblem, Floats]:
+    """The problem about its fitted wells, and the points from which to look for its modes.
+
+    One that has a linearisation keeps it, unless it is to be searched `again` from there.
+    """
+    starts = None if problem.linearisation is None else problem.to_points(problem.centre)[None]
+    if starts is not None and not again:
+        return problem, starts
+    modes = find_modes(problem, rng, starts)
     point = modes[0].point
     for number in range(_ROUNDS):
         problem = with_fitted_wells(problem, problem.to_values(point))

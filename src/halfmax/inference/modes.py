@@ -62,7 +62,8 @@ def _starts(problem: Problem, rng: np.random.Generator) -> Floats:
     values = np.array([prior.quantile(0.5) for prior in layout.priors])
     scattered = np.zeros(problem.size, dtype=bool)
     for block in layout.blocks.values():
-        scattered[block.positions] = block.parameter.role != "noise" and block.parameter.per != "curve"
+        own = block.parameter.per == "curve" or block.parameter.spread
+        scattered[block.positions] = block.parameter.role != "noise" and not own
         if block.parameter.guess is not None:
             for position, guess in zip(block.positions, layout.by_level(block, block.parameter.guess), strict=True):
                 if layout.priors[position].lower < guess < layout.priors[position].upper:

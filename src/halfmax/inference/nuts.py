@@ -116,7 +116,7 @@ def nuts_samples(
         diagnostics = _diagnose(points, problem.to_values(points), int(statistics["diverging"].sum()), len(modes))
         flat = points.reshape(CHAINS * draws, -1)
         kept = np.arange(len(flat)).reshape(CHAINS, draws)
-        yield Sample(flat, np.full(len(flat), 1 / len(flat)), kept, diagnostics, statistics)
+        yield Sample(flat, np.full(len(flat), 1 / len(flat)), kept, diagnostics, None, statistics)
         stuck_apart = not (diagnostics.rhat or 0) < 1.2
         work = statistics["n_steps"].sum() * attempt.thin * len(problem.dataset)
         too_dear = planned == ATTEMPTS[-2] and work > _WORK_FOR_LAST_ATTEMPT

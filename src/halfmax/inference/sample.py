@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from halfmax.arrays import Floats, Integers
 from halfmax.inference.diagnostics import Diagnostics
+from halfmax.inference.evidence import Evidence
 
 CHAINS = 4
 
@@ -28,6 +29,7 @@ class Sample:
     weights: Floats
     kept: Integers
     diagnostics: Diagnostics
+    evidence: Evidence | None = None
     statistics: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
 

@@ -9,8 +9,11 @@ import numpy as np
 
 from halfmax.arrays import Floats
 from halfmax.engine.problem import Problem
-from halfmax.inference.importance import importance_sample
+from halfmax.inference.centring import centred
+from halfmax.inference.evidence import bridged
+from halfmax.inference.importance import MAX_DIMENSIONS, importance_sample
 from halfmax.inference.modes import find_modes
+from halfmax.inference.proposal import Proposal
 from halfmax.inference.sample import Progress, Sample, silent
 
 type Sampler = Literal["auto", "nuts"]
@@ -37,24 +40,30 @@ def sample_posterior(
     starts: Floats | None = None,
     *,
     rough: bool = False,
-) -> Sample:
-    """A `rough` sample is only for judging intervals to within a factor, so it need not pass every check."""
+    near: Floats | None = None,
+) -> tuple[Problem, Sample]:
+    """The problem on the scale that it was sampled on, and the sample.
+
+    A `rough` sample need not pass every check. `near` are values drawn from a posterior much like this one.
+    """
 
     def good_enough(sample: Sample) -> bool:
-        checks = sample.diagnostics
-        if rough:
-            return min(checks.ess_bulk, checks.ess_tail) > 100 and (checks.pareto_k or 0) < 0.7
-        return checks.passed
+        return sample.diagnostics.roughly_right if rough else sample.diagnostics.passed
 
     rng = settings.random("posterior")
     progress("finding the mode", 0)
     problem.compile()
     began = time.perf_counter()
-    modes = find_modes(problem, rng, starts)
+    if near is not None:
+        starts = np.median(problem.to_points(near), axis=0)[None]
+    problem, modes = centred(problem, find_modes(problem, rng, starts), rng)
     sample = None
-    # On plates the many trading spreads defeat importance sampling more often than not, so trying it costs time.
-    if settings.sampler == "auto" and len(modes) == 1 and not problem.model.effects:
-        sample = importance_sample(problem, modes[0], settings.draws, rng, progress)
+    if settings.sampler == "auto" and len(modes) == 1 and problem.size <= MAX_DIMENSIONS:
+        if near is None:
+            proposal = Proposal.at_mode(modes[0])
+        else:
+            proposal = Proposal.fitted(problem, problem.to_points(near), np.full(len(near), 1 / len(near)))
+        sample = importance_sample(problem, proposal, settings.draws, rng, progress, rough=rough)
     seconds = time.perf_counter() - began
     if sample is None or not good_enough(sample):
         progress("starting NUTS", 0)
@@ -66,5 +75,8 @@ def sample_posterior(
             if good_enough(sample):
                 break
         seconds += time.perf_counter() - began
-    assert sample is not None
-    return replace(sample, diagnostics=replace(sample.diagnostics, seconds=seconds))
+        assert sample is not None
+        if sample.diagnostics.roughly_right:
+            evidence = bridged(problem, sample.points[sample.kept], sample.diagnostics.ess_bulk, rng)
+            sample = replace(sample, evidence=evidence)
+    return problem, replace(sample, diagnostics=replace(sample.diagnostics, seconds=seconds))

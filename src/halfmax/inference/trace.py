@@ -54,7 +54,7 @@ def full_trace(fit: "Fit") -> xr.DataTree:
     def readings(simulated: Floats) -> xr.Dataset:
         return _by_draw({data.response: (("row",), simulated[..., rows])}, {"row": data.lines[rows]})
 
-    wells = np.unique(problem.tracks.well_of_row[rows])
+    wells = fit.units
     unit, names = ("curve", np.array(problem.tracks.wells)[wells]) if data.has_curves else ("row", data.lines[rows])
     computed = {
         "log_likelihood": _by_draw(

@@ -15,6 +15,7 @@ from halfmax.models import scales
 from halfmax.models.amplitude import with_amplitude
 from halfmax.models.curves import Offset, StartingProduct, integrated, with_offset
 from halfmax.models.derived import with_derived
+from halfmax.models.dilution import with_dilution
 from halfmax.models.dimensions import analyse, unit_of
 from halfmax.models.enzyme import turnover_for, with_enzyme
 from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute
@@ -24,6 +25,7 @@ from halfmax.models.model import Derived, Model, Parameter
 from halfmax.models.noise import independent_errors
 from halfmax.models.plate import on_a_plate
 from halfmax.models.priors import parse_prior
+from halfmax.models.repeats import repeat_levels, with_repeats
 
 MAX_PARAMETERS = 30
 _ROLES = ("substrate", "inhibitor", "enzyme", "product", "time")
@@ -65,11 +67,22 @@ def build_model(law: Law, tracks: Tracks, choices: Choices) -> Model:
         if dataset.has_curves and choices.offset == "fitted":
             model = with_offset(model, dataset, choices.p0)
         model = replace(model, parameters=(*model.parameters, *noise))
+    _check_names(model, place)
+    model = with_amplitude(_with_given_priors(model, law, dataset, choices), bare_law, dataset)
+    # Each repeat has its own dilution series, whose errors are then part of how the repeats differ.
+    if levels := repeat_levels(dataset, bare_law):
+        model = with_repeats(model, bare_law, levels)
+    elif choices.errors == "combined" and not dataset.has_curves:
+        model = with_dilution(model, dataset)
+    _check_names(model, place)
+    model = _with_given_priors(model, law, dataset, choices)
+    return with_derived(model, turnover_for(model, dataset, choices.enzyme), scales.rate_unit(dataset))
+
+
+def _check_names(model: Model, place: str) -> None:
     names = [each.name for each in model.parameters] + [effect.name for effect in model.effects]
     for name in {name for name in names if names.count(name) > 1 or name in _AXES}:
         raise InputError(f"{place} uses {quote(name)}, which halfmax needs for itself. Rename it.")
-    model = with_amplitude(_with_given_priors(model, law, dataset, choices), bare_law, dataset)
-    return with_derived(model, turnover_for(model, dataset, choices.enzyme), scales.rate_unit(dataset))
 
 
 def _in_column_names(law: Law, dataset: Dataset, place: str) -> tuple[str, Expression]:
@@ -174,15 +187,20 @@ def given_prior(name: str, priors: Mapping[str, str | float], model: Model) -> s
 
 def _with_given_priors(model: Model, law: Law, dataset: Dataset, choices: Choices) -> Model:
     """Replace the defaults that the user has a prior for. A fixed value turns the parameter into a constant."""
-    fitted, constants, fixed = [], dict(model.constants), []
+    fitted, constants = [], dict(model.constants)
+    fixed: list[Derived] = []
+    sizes = {*model.errors.terms, *(each.spread for each in model.parameters)}
     for parameter in model.parameters:
+        if any(each.name == parameter.spread and each.formula == Number(0.0) for each in fixed):
+            constants[parameter.name] = 0.0
+            continue
         spec = given_prior(parameter.name, choices.priors, model)
         spec = choices.default_priors.get(parameter.name) if spec is None else spec
         if spec is None:
             fitted.append(parameter)
             continue
-        positive = parameter.name in model.errors.terms or parameter.name in law.parameters
-        if spec in (0, "0") and parameter.name in set(model.errors.terms) - {"drift_time"}:
+        positive = parameter.name in sizes or parameter.name in law.parameters
+        if spec in (0, "0") and parameter.name in sizes - {"drift_time"}:
             # An error term is switched off. The kernels divide by some, so a thousandth of its default stays.
             constants[parameter.name] = 1e-3 * parameter.prior.resolve().quantile(0.5).item()
             fixed.append(Derived(parameter.name, Number(0.0), parameter.unit, role=parameter.role))

@@ -6,7 +6,7 @@ from halfmax.data.dataset import Dataset
 from halfmax.data.enzyme import Enzyme, Turnover
 from halfmax.data.units import Unit
 from halfmax.errors import InputError
-from halfmax.models.expressions import Expression, Name, Number, names_in, substitute
+from halfmax.models.expressions import Expression, Name, Number, names_in
 from halfmax.models.formulas import parse_equation
 from halfmax.models.model import Model, Parameter
 from halfmax.models.priors import Prior
@@ -29,8 +29,7 @@ def with_enzyme(model: Model, dataset: Dataset, enzyme: Enzyme) -> Model:
     elif (vmax := _named(model, "vmax")) and "enzyme" in dataset.columns:
         constants[MOST_ENZYME] = dataset.largest("enzyme")
         changes[vmax] = Name(vmax) * Name("enzyme") / Name(MOST_ENZYME)
-    signals = {name: substitute(signal, changes) for name, signal in model.signals.items()}
-    return replace(model, signals=signals, parameters=parameters, constants=constants)
+    return replace(model.substituted(changes), parameters=parameters, constants=constants)
 
 
 def turnover_for(model: Model, dataset: Dataset, enzyme: Enzyme) -> Turnover | None:

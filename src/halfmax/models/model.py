@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from halfmax.data.units import Unit
-from halfmax.models.expressions import Expression, Number
+from halfmax.models.expressions import Expression, Number, substitute
 from halfmax.models.priors import Prior
+
+LEAST_CV = 1e-3
 
 type Role = Literal["constant", "well", "noise", "internal"]
 
@@ -15,7 +17,10 @@ type Role = Literal["constant", "well", "noise", "internal"]
 class Parameter:
     """A fitted quantity. It is global, or `per` curve, or `per` level of any column.
 
-    The last three fields only help the search and the samplers, and don't change the posterior: `guess` is where
+    One with a `spread` is a shared effect: standard normal, and multiplied by that term in the formulas. It is zero
+    for a typical experiment, and drawn afresh for a new one.
+
+    Three fields only help the search and the samplers, and don't change the posterior: `guess` is where
     the data suggest that it lies, `size` is its order of magnitude, and with an `anchor` the sum of the two is
     sampled, for data that fix the sum far better than either part.
     """
@@ -28,6 +33,7 @@ class Parameter:
     guess: Expression | None = None
     size: float = 1.0
     anchor: str | None = None
+    spread: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,13 +91,18 @@ class ErrorModel:
         """A trace of noise that is always there, so that data without any still have a proper posterior."""
         return 1e-6 * self.span
 
+    @property
+    def least_cv(self) -> float:
+        """No rate is known better. Below it, dilution errors would trade off along a ridge too thin to sample."""
+        return LEAST_CV if self.name == "combined" else 0.0
+
 
 @dataclass(frozen=True)
 class Model:
     """Formulas over states, parameters, constants, `time` and any column of the data.
 
     The states take their initial values at `start`. A model without states is algebraic. With several `signals`,
-    the data's `signal` column says which one a row reads.
+    the data's `signal` column says which one a row reads. `conditions` are worked out once from the columns.
     """
 
     name: str
@@ -101,6 +112,7 @@ class Model:
     states: tuple[State, ...] = ()
     start: Expression = field(default_factory=lambda: Number(0.0))
     constants: Mapping[str, float] = field(default_factory=dict)
+    conditions: Mapping[str, Expression] = field(default_factory=dict)
     derived: tuple[Derived, ...] = ()
     effects: tuple[Effect, ...] = ()
     amplitude: Amplitude | None = None
@@ -116,7 +128,20 @@ class Model:
     def settable(self) -> list[str]:
         """The names that a prior can be given for: what is fitted, and what a prior has fixed."""
         fixed = [each.name for each in self.derived if each.name in self.constants]
-        return [*(each.name for each in self.parameters), *fixed]
+        return [*(each.name for each in self.parameters if not each.spread), *fixed]
+
+    @property
+    def repeats(self) -> list[str]:
+        """The columns, such as `day`, whose levels each have their own constants."""
+        return list(dict.fromkeys(each.per for each in self.parameters if each.spread and each.per))
+
+    def substituted(self, changes: Mapping[str, Expression]) -> "Model":
+        states = (
+            replace(state, initial=substitute(state.initial, changes), change=substitute(state.change, changes))
+            for state in self.states
+        )
+        signals = {name: substitute(signal, changes) for name, signal in self.signals.items()}
+        return replace(self, states=tuple(states), signals=signals)
 
     def with_priors(self, priors: Mapping[str, Prior]) -> "Model":
         changed = (replace(each, prior=priors.get(each.name, each.prior)) for each in self.parameters)

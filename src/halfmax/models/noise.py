@@ -34,6 +34,10 @@ def noise_term(name: str, median: float, width: float, unit: Unit | None) -> Par
     return Parameter(name, prior, unit, role="noise", guess=Number(3 * median))
 
 
+def shared_effect(name: str, spread: str, per: str | None = None) -> Parameter:
+    return Parameter(name, Prior.of("Normal", mu=0, sigma=1), None, per, "internal", Number(0.0), spread=spread)
+
+
 def independent_errors(name: str, dataset: Dataset) -> tuple[ErrorModel, list[Parameter]]:
     span, unit = signal_span(dataset), dataset.unit(dataset.response)
     if name == "constant":
@@ -44,7 +48,7 @@ def independent_errors(name: str, dataset: Dataset) -> tuple[ErrorModel, list[Pa
 
 
 def white_scale(errors: ErrorModel, expected: Floats, terms: Mapping[str, Floats]) -> Floats:
-    return np.sqrt(errors.floor**2 + terms["sigma"] ** 2 + (terms.get("cv", 0) * expected) ** 2)
+    return np.sqrt(errors.floor**2 + terms["sigma"] ** 2 + (terms.get("cv", 0) ** 2 + errors.least_cv**2) * expected**2)
 
 
 def drift_scale(errors: ErrorModel, tracks: Tracks, expected: Floats, terms: Mapping[str, Floats]) -> Floats:
@@ -58,12 +62,22 @@ def noise_scale(errors: ErrorModel, tracks: Tracks, expected: Floats, terms: Map
     return np.hypot(white, drift_scale(errors, tracks, expected, terms)) if "drift" in terms else white
 
 
+def standard_noise(errors: ErrorModel, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    return rng.standard_t(_FOUR_DEGREES, shape) if errors.name == "combined" else rng.standard_normal(shape)
+
+
+def standard_below(errors: ErrorModel, z: Floats) -> Floats:
+    """The chance that standard noise is under z."""
+    if errors.name != "combined":
+        return special.ndtr(z)
+    bent = z / np.sqrt(_FOUR_DEGREES + z * z)
+    return (1 + bent) ** 2 * (2 - bent) / 4
+
+
 def add_noise(
     errors: ErrorModel, tracks: Tracks, expected: Floats, terms: Mapping[str, Floats], rng: np.random.Generator
 ) -> Floats:
-    heavy = errors.name == "combined"
-    standard = rng.standard_t(_FOUR_DEGREES, expected.shape) if heavy else rng.standard_normal(expected.shape)
-    readings = expected + white_scale(errors, expected, terms) * standard
+    readings = expected + white_scale(errors, expected, terms) * standard_noise(errors, expected.shape, rng)
     if "drift" in terms:
         readings += drift_scale(errors, tracks, expected, terms) * _standard_drift(
             tracks, terms["drift_time"], expected.shape, rng
@@ -88,12 +102,6 @@ def predictive_interval(errors: ErrorModel, expected: Floats, scale: Floats) -> 
     high = np.tile((expected + 4 * scale).max(axis=0), (2, 1))
     for _ in range(14):
         middle = (low + high) / 2
-        z = (middle[:, None] - expected) / scale
-        if errors.name == "combined":
-            bent = z / np.sqrt(_FOUR_DEGREES + z * z)
-            below = (1 + bent) ** 2 * (2 - bent) / 4
-        else:
-            below = special.ndtr(z)
-        too_low = below.mean(axis=1) < ends
+        too_low = standard_below(errors, (middle[:, None] - expected) / scale).mean(axis=1) < ends
         low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
     return np.asarray((low + high) / 2)

@@ -8,7 +8,7 @@ import numpy as np
 from halfmax.data.tracks import Tracks
 from halfmax.data.units import Unit
 from halfmax.models.curves import Offset, StartingProduct, integrated
-from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute
+from halfmax.models.expressions import Call, Name, Number, names_in, substitute
 from halfmax.models.model import Effect, ErrorModel, Model, Parameter
 from halfmax.models.noise import noise_term
 from halfmax.models.priors import Prior
@@ -54,7 +54,7 @@ def on_a_plate(model: Model, tracks: Tracks, p0: StartingProduct | None, offset:
         model, constants["_trace"] = _with_head_start(model), 1e-12 * span
     if "substrate" in names_in(*model.signals.values()):
         vary(_SUBSTRATE, "substrate_spread", 0.03, 0.8, Unit(), factor=True)
-        model = _substituted(model, {"substrate": Name("substrate") * _SUBSTRATE})
+        model = model.substituted({"substrate": Name("substrate") * _SUBSTRATE})
     # Where no enzyme amount can be told from the formula, the gain stands for it too.
     vary(_GAIN, "gain_spread", 0.01 if is_rate else 0.03, 0.8, Unit(), factor=True)
     vary(Name("well_trend"), "trend_spread", 0.002 * span, 1.5, signal_unit, factor=False)
@@ -83,15 +83,6 @@ def _with_head_start(model: Model) -> Model:
         spent = Call("expm1", (Call("negative", (Call("max", (made, Number(0.0))) / total,)),))
         made = Call("min", (made, Number(0.0))) - total * spent
     return replace(model, states=(replace(state, initial=made),))
-
-
-def _substituted(model: Model, changes: dict[str, Expression]) -> Model:
-    states = (
-        replace(state, initial=substitute(state.initial, changes), change=substitute(state.change, changes))
-        for state in model.states
-    )
-    signals = {name: substitute(signal, changes) for name, signal in model.signals.items()}
-    return replace(model, states=tuple(states), signals=signals)
 
 
 def with_explicit_effects(model: Model) -> Model:

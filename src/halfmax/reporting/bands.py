@@ -6,10 +6,9 @@ import numpy as np
 
 from halfmax.arrays import Floats, Integers
 from halfmax.data.dataset import Dataset, rows_by_label
-from halfmax.data.units import unit_text
 from halfmax.inference.fit import Fit
 from halfmax.models.noise import predictive_interval
-from halfmax.reporting.phrases import pretty_unit
+from halfmax.reporting.phrases import unit_after
 
 MOST_SERIES = 96
 _DRAWS = 400
@@ -57,9 +56,13 @@ def series_of(fit: Fit) -> list[Series]:
     conditions = {name: data.columns[name].values[firsts] for name in data.names if name != data.response}
     if data.has_curves:
         conditions["curve"] = np.repeat([label for label, _ in groups], _GRID)
-    problem, values = fit.carried_to({**conditions, x: np.concatenate(grids)}, _DRAWS)
+    design = {**conditions, x: np.concatenate(grids)}
+    problem, values = fit.carried_to(design, _DRAWS)
     expected = problem.predict(values)
     low, line, high = np.quantile(expected, [0.025, 0.5, 0.975], axis=0).reshape(3, -1, _GRID)
+    if not data.has_curves:
+        problem, values = fit.carried_to(design, _DRAWS, wells_vary=True)
+        expected = problem.predict(values)
     predictive = predictive_interval(fit.model.errors, expected, problem.noise_scale(values)).reshape(2, -1, _GRID)
     return [
         Series(label, described[rows[0]], rows, grids[i], line[i], np.array([low[i], high[i]]), predictive[:, i])
@@ -73,10 +76,11 @@ def _described(fit: Fit, x: str) -> np.ndarray:
     parts = [
         f"{name} "
         + np.array([f"{value:.4g}" for value in data.numbers(name)], dtype=object)
-        + f" {pretty_unit(unit_text(data.unit(name)))}".rstrip()
+        + unit_after(data.unit(name))
         for name in fit.columns
         if name != x and data.varies(name)
     ]
+    parts += [f"{level} " + data.labels(level) for level in fit.model.repeats[-1:]]
     return np.array([", ".join(row) for row in zip(*parts, strict=True)] or [""] * len(data), dtype=object)
 
 

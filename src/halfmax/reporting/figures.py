@@ -1,6 +1,7 @@
 """The report's figures. They use no pyplot and leave the user's matplotlib settings alone."""
 
 import io
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -20,7 +21,8 @@ from halfmax.inference.fit import Fit
 from halfmax.reporting.bands import is_logarithmic, series_of, x_column
 from halfmax.reporting.phrases import axis_label, pretty_unit
 
-_BLUE, _GREY, _RED = "#0b6aa2", "#6b7280", "#b42318"
+BLUE, GREY, _RED = "#0b6aa2", "#6b7280", "#b42318"
+MAKER = "made by halfmax"
 _CHAIN_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")
 _MOST_IN_LEGEND = 12
 _MOST_VECTOR_POINTS = 1500
@@ -28,7 +30,7 @@ _STYLE: Any = {
     "font.size": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.edgecolor": _GREY,
+    "axes.edgecolor": GREY,
     "legend.frameon": False,
     "legend.fontsize": 8.5,
     "svg.hashsalt": "halfmax",
@@ -46,16 +48,20 @@ _MARKERS = {
 }
 
 
-def _styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
+def styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
     @wraps(draw)
-    def styled(*args: P.args, **kwargs: P.kwargs) -> R:
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> R:
         with mpl.rc_context(_STYLE):
             return draw(*args, **kwargs)
 
-    return styled
+    return in_style
 
 
-@_styled
+def curve_colours(count: int) -> Any:
+    return mpl.colormaps["viridis"](np.linspace(0, 0.85, count)) if count > 1 else [BLUE]
+
+
+@styled
 def fit_figure(fit: Fit, expected: Floats) -> Figure:
     """The readings with the fitted curve and its bands, above the residuals."""
     data, x, every_series = fit.data, x_column(fit), series_of(fit)
@@ -67,10 +73,11 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
     names, shade = number_levels(
         np.array([each.label if count <= _MOST_IN_LEGEND else each.conditions for each in every_series])
     )
-    palette: Any = mpl.colormaps["viridis"](np.linspace(0, 0.85, len(names))) if len(names) > 1 else [_BLUE]
+    palette = curve_colours(len(names))
     colours = [palette[index] for index in shade]
     crowded = sum(len(series.rows) for series in every_series) > _MOST_VECTOR_POINTS
     size = 4.5 if len(data) < 150 else 2.2 if not crowded else 1.2
+    drift = fit.drift() if fit.model.effects and count <= 2 * _MOST_IN_LEGEND else None
     for series, colour in zip(every_series, colours, strict=True):
         for band, alpha in ((series.predictive, 0.13), (series.credible, 0.3)):
             top.fill_between(series.grid, *band, color=colour, alpha=alpha, linewidth=0, rasterized=crowded)
@@ -83,17 +90,21 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
         )
         style = {"color": colour, "markersize": size, "rasterized": crowded}
         _points(top, data, series.rows, x, data.readings, style)
-        _points(bottom, data, series.rows[data.fitted[series.rows]], x, data.readings - expected, style)
-    bottom.axhline(0, color=_GREY, linewidth=0.8, zorder=0)
+        rows = series.rows[data.fitted[series.rows]]
+        rows = rows[np.argsort(data.numbers(x)[rows])]
+        _points(bottom, data, rows, x, data.readings - expected, style)
+        if drift is not None:
+            bottom.plot(data.numbers(x)[rows], drift[rows], color=colour, linewidth=0.8)
+    bottom.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     top.set_ylabel(axis_label(data, data.response))
     bottom.set(xlabel=axis_label(data, x), ylabel="residual")
     if is_logarithmic(data, x):
         _logarithmic_x(bottom, data.numbers(x))
 
-    key: list[Any] = [Patch(color=_GREY, alpha=0.43, linewidth=0), Patch(color=_GREY, alpha=0.13, linewidth=0)]
+    key: list[Any] = [Patch(color=GREY, alpha=0.43, linewidth=0), Patch(color=GREY, alpha=0.13, linewidth=0)]
     labels = ["95% for the curve", "95% for a reading"]
     if np.isin(data.status, (Status.SKIPPED, Status.EXACT, Status.SPIKE)).any():
-        key.append(Line2D([], [], marker="o", linestyle="", color=_GREY, markerfacecolor="none", markersize=4.5))
+        key.append(Line2D([], [], marker="o", linestyle="", color=GREY, markerfacecolor="none", markersize=4.5))
         labels.append("not fitted")
     for position in np.unique(np.linspace(0, len(names) - 1, _MOST_IN_LEGEND).round().astype(int))[::-1]:
         if label := str(names[position]):
@@ -123,7 +134,7 @@ def _logarithmic_x(axes: Axes, values: Floats) -> None:
     axes.xaxis.set_minor_formatter(NullFormatter())
 
 
-@_styled
+@styled
 def posterior_figure(fit: Fit) -> Figure:
     """Each shared parameter's posterior. With NUTS each chain has its own outline, and they should agree."""
     shown = [each for each in variables(fit.problem) if each.name in fit.problem.layout.blocks and not each.per]
@@ -137,7 +148,7 @@ def posterior_figure(fit: Fit) -> Figure:
         low, high = np.quantile(draws, [0.002, 0.998])
         logarithmic = low > 0 and high > 30 * low
         edges = (np.geomspace if logarithmic else np.linspace)(low, high if high > low else low + 1, 31)
-        axes.stairs(np.histogram(draws, edges)[0] / len(draws), edges, fill=True, color=_BLUE, alpha=0.3)
+        axes.stairs(np.histogram(draws, edges)[0] / len(draws), edges, fill=True, color=BLUE, alpha=0.3)
         for chain, colour in zip(draws, _CHAIN_COLOURS if fit.diagnostics.method == "nuts" else (), strict=False):
             axes.stairs(np.histogram(chain, edges)[0], edges, color=colour, linewidth=0.7)
         axes.xaxis.set_major_locator(MaxNLocator(3))
@@ -155,8 +166,12 @@ def _marked_if_failed(figure: Figure, fit: Fit) -> Figure:
     return figure
 
 
-@_styled
-def as_svg(figure: Figure) -> bytes:
+@styled
+def as_image(figure: Figure, kind: str = "svg") -> bytes:
+    """Marked as ours, and without a date, so that the same figure gives the same bytes."""
+    marks = {"svg": {"Creator": MAKER, "Date": None}, "pdf": {"Creator": MAKER, "CreationDate": None}}
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", dpi=160, metadata={"Date": None})
+    # A glyph that the font lacks is drawn as a box, which is all that the warning would say.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure.savefig(buffer, format=kind, dpi=160, metadata=marks.get(kind, {"Software": MAKER}))
     return buffer.getvalue()

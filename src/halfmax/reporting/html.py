@@ -1,7 +1,6 @@
 """A result as one HTML page that needs no other file."""
 
 import base64
-import warnings
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
@@ -9,16 +8,15 @@ from importlib.metadata import version
 import jinja2
 from matplotlib.figure import Figure
 
+from halfmax.analysis import predictive
 from halfmax.analysis.result import Result
-from halfmax.reporting import phrases
+from halfmax.reporting import check_text, phrases
 from halfmax.reporting.bands import MOST_SERIES
-from halfmax.reporting.figures import as_svg, fit_figure, posterior_figure
+from halfmax.reporting.figures import as_image, fit_figure, posterior_figure
 
 
 def report_page(result: Result) -> str:
-    # A glyph that the font lacks is drawn as a box, which is all that the warning would say.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return _render("report.html", result=result, most_series=MOST_SERIES)
+    return _render("report.html", result=result, most_series=MOST_SERIES)
 
 
 def index_page(title: str, groups: Mapping[str, Result], links: Mapping[str, str], errors: Mapping[str, str]) -> str:
@@ -39,11 +37,16 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        phrases=phrases, fit_figure=fit_figure, posterior_figure=posterior_figure, version=version("halfmax")
+        checks=check_text,
+        predictive=predictive,
+        phrases=phrases,
+        fit_figure=fit_figure,
+        posterior_figure=posterior_figure,
+        version=version("halfmax"),
     )
     environment.filters["image"] = _image
     return environment
 
 
 def _image(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(as_svg(figure)).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(as_image(figure)).decode()

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from halfmax.errors import plural
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import INTERVAL, Estimate, variables
 from halfmax.inference.fit import Fit
+from halfmax.models.dilution import SPREAD as DILUTION
 from halfmax.models.laws import is_built_in
 from halfmax.models.model import Parameter
 from halfmax.models.noise import DESCRIPTIONS
@@ -66,6 +67,11 @@ def printable(text: str) -> str:
 def pretty_unit(unit: str | None) -> str:
     micro = re.sub(r"\bu(?=(M|mol|g|L)\b)", "µ", unit or "")
     return micro.replace("*", "·").replace("^2", "²") if "." not in micro else micro
+
+
+def unit_after(unit: Unit | None) -> str:
+    """A unit as it follows a number, or nothing."""
+    return f" {pretty_unit(unit_text(unit))}".rstrip()
 
 
 def axis_label(data: Dataset, name: str) -> str:
@@ -130,7 +136,7 @@ def curve_table(fit: Fit, r_squared: RSquared) -> tuple[list[str], list[list[str
 
 def plate_sentence(fit: Fit) -> str:
     """The sizes of a plate's errors, which are too many for the table of constants."""
-    unit = f" {pretty_unit(unit_text(fit.data.unit(fit.data.response)))}".rstrip()
+    unit = unit_after(fit.data.unit(fit.data.response))
 
     def size(constant: str, share: str) -> str:
         return f"{fit.parameters[constant].median:.2g}{unit} + {100 * fit.parameters[share].median:.2g}%"
@@ -143,10 +149,18 @@ def plate_sentence(fit: Fit) -> str:
 def budget_sentence(budget: Mapping[str, Budget] | None) -> str:
     if not budget:
         return ""
-    parts = "; ".join(f"{name} {each.noise:.0%}, {each.drift:.0%}, {each.wells:.0%}" for name, each in budget.items())
-    noise = np.mean([each.noise for each in budget.values()])
-    advice = "More frequent readings would help." if noise > 0.5 else "More wells would help more than more readings."
-    return f"Uncertainty from reading noise, drift and wells: {parts}. {advice}"
+    shares = np.array([astuple(each) for each in budget.values()])
+    noise, drift, wells, repeats = shares.mean(axis=0)
+    count, sources = (4, "drift, wells and repeats") if repeats else (3, "drift and wells")
+    parts = "; ".join(
+        f"{name} {', '.join(f'{share:.0%}' for share in row[:count])}" for name, row in zip(budget, shares, strict=True)
+    )
+    advice = "More wells would help more than more readings."
+    if repeats > drift + wells:
+        advice = "More independent repeats would help more than more wells."
+    if noise > 0.5:
+        advice = "More frequent readings would help."
+    return f"Uncertainty from reading noise, {sources}: {parts}. {advice}"
 
 
 def r_squared_text(share: float | None) -> str:
@@ -180,7 +194,15 @@ def data_sentence(result: Result) -> str:
     skipped = int(np.sum(data.status == Status.SKIPPED))
     outside = f"; {skipped:,} outside the time window left out" if skipped else ""
     outside += f"; {plural(data.unselected, 'row')} left out by choice" if data.unselected else ""
-    return f"{what}{''.join(ranges)}{outside}. Errors: {DESCRIPTIONS[fit.model.errors.name]}."
+    errors = DESCRIPTIONS[fit.model.errors.name] + (", and dilution errors" if DILUTION in fit.parameters else "")
+    return f"{what}{''.join(ranges)}{outside}. Errors: {errors}. {repeats_sentence(fit)}"
+
+
+def repeats_sentence(fit: Fit) -> str:
+    if not fit.model.repeats:
+        return "One independent repeat, so the intervals leave out how days differ."
+    unit = fit.model.repeats[0]
+    return f"{plural(fit.repeats, 'independent repeat')}: the constants are those of a typical {unit}."
 
 
 def diagnostics_sentence(diagnostics: Diagnostics) -> str:
@@ -207,8 +229,8 @@ def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]
 
 
 def times_text(fit: Fit, target: float, times: Sequence[Time], recommended: float | None) -> str:
-    product, clock = (f" {pretty_unit(unit_text(unit))}".rstrip() for unit in product_and_time_units(fit.data))
-    unit = f" {pretty_unit(unit_text(fit.data.unit('substrate')))}".rstrip() if "substrate" in fit.columns else ""
+    product, clock = (unit_after(unit) for unit in product_and_time_units(fit.data))
+    unit = unit_after(fit.data.unit("substrate")) if "substrate" in fit.columns else ""
     lines = [f"Time to {target:g}{product} of product, by {fit.name}: median and 95% interval"]
     if not fit.diagnostics.passed:
         lines.append("The fit FAILED its diagnostics: don't use these numbers.")

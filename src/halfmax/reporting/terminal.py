@@ -49,8 +49,16 @@ def render(result: Result) -> Group:
 
 
 def as_text(result: Result) -> str:
+    return _text(render(result))
+
+
+def table_text(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return _text(_table(headers, rows))
+
+
+def _text(content: RenderableType) -> str:
     buffer = io.StringIO()
-    Console(file=buffer, width=100, force_jupyter=False, color_system=None).print(render(result))
+    Console(file=buffer, width=100, force_jupyter=False, color_system=None).print(content)
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
 
 

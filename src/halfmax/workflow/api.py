@@ -12,6 +12,8 @@ from halfmax.workflow.folders import save_result
 from halfmax.workflow.running import Fits, Groups, open_job, run, run_groups
 from halfmax.workflow.writing import write_file
 
+_MARK = b'<meta name="generator" content="halfmax'
+
 
 def fit(
     data: Source,
@@ -54,5 +56,5 @@ def report(fits: Fits, path: str | PathLike[str] = "report.html") -> Path:
 
     if not isinstance(fits, Fits):
         raise InputError("report takes the fits of one table or one group. For all groups, use halfmax.save.")
-    write_file(Path(path), report_page(fits), lambda start: b'<meta name="generator" content="halfmax' in start)
+    write_file(Path(path), report_page(fits).encode(errors="replace"), lambda old: _MARK in old[:1000])
     return Path(path)

@@ -15,6 +15,7 @@ from halfmax.engine.wells import Linearisation, PlateProblem
 from halfmax.errors import InputError
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import Estimate
+from halfmax.inference.evidence import Evidence
 from halfmax.inference.fit import Fit
 from halfmax.workflow.preparation import prepare
 from halfmax.workflow.running import STUDY_FILE, Fits, Groups, open_job
@@ -145,7 +146,9 @@ def _load_fits(folder: Path, content: dict[str, Any]) -> Fits:
         estimates = {name: Estimate(**estimate) for name, estimate in entry["parameters"].items()}
         known = {field.name for field in fields(Diagnostics)}
         diagnostics = Diagnostics(**{name: value for name, value in entry["diagnostics"].items() if name in known})
-        fits.append(
-            Fit(problem, study.settings, arrays["posterior"], estimates, diagnostics, arrays.get("sample_stats", {}))
+        evidence = (
+            None if entry["log_evidence"] is None else Evidence(entry["log_evidence"], entry["log_evidence_error"])
         )
+        statistics = arrays.get("sample_stats", {})
+        fits.append(Fit(problem, study.settings, arrays["posterior"], estimates, diagnostics, evidence, statistics))
     return Fits(study, job.table, fits, [Finding(**finding) for finding in content["findings"]])

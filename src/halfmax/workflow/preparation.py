@@ -22,7 +22,7 @@ _USUAL_MODELS = ("michaelis-menten", "hill")
 
 
 def selected_rows(study: Study, table: Dataset) -> Dataset:
-    return selected(table, study.where, study.exclude)
+    return selected(table.with_readings(), study.where, study.exclude)
 
 
 def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ()) -> tuple[list[Problem], Study]:
@@ -31,8 +31,6 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
     A prior that no model has a use for is an error, unless it is one of `optional_priors`.
     """
     data = study.enzyme_details.added_to(within_times(selected_rows(study, table), study.skip, study.until))
-    if not data.fitted.any():
-        raise InputError(f"{data.source} has no readings. Fill in its {data.response!r} column.")
     study = _with_defaults(study, data)
     tracks = Tracks.of(data)
     models, fingerprints = [], []
@@ -90,7 +88,9 @@ def _used_priors(
 def _with_default_priors(study: Study, choice: ModelChoice, model: Model, fingerprint: str) -> ModelChoice:
     given = {**study.priors, **choice.priors}
     defaults = {
-        each.name: each.prior.text() for each in model.parameters if given_prior(each.name, given, model) is None
+        each.name: each.prior.text()
+        for each in model.parameters
+        if not each.spread and given_prior(each.name, given, model) is None
     }
     return choice.model_copy(update={"default_priors": defaults, "defaults_for": fingerprint})
 

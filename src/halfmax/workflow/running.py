@@ -88,10 +88,10 @@ def open_job(source: Source, options: Mapping[str, Any]) -> Job:
     return Job(study.overridden_by(given), read(data), (path, data), optional)
 
 
-def run(job: Job, progress: Progress = silent, *, first_only: bool = False) -> Fits:
+def run(job: Job, progress: Progress = silent) -> Fits:
     problems, study = prepare(job.study, job.table, job.optional_priors)
     fits = []
-    for problem in problems[:1] if first_only else problems:
+    for problem in problems:
         named = _named(progress, problem.model.name)
         fits.append(with_determination(fit_problem(problem, study.settings, named), named))
     return Fits(study, job.table, fits)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from halfmax.arrays import Floats
-from halfmax.data.dataset import Column, Dataset, Status
+from halfmax.data.dataset import REPEATS, Column, Dataset, Status, number_levels
 from halfmax.data.headers import column_name, column_unit
 from halfmax.data.tables import MAX_ROWS
 from halfmax.data.units import Unit, parse_unit
@@ -34,6 +34,7 @@ class Imperfections:
     gain: float = 0.0
     drift: float = 0.0
     baseline: float = 0.0
+    day: float = 0.0
     dead_time: float = 0.0
 
 
@@ -51,7 +52,7 @@ def simulate(
 
     With a `time` column it holds progress curves, and otherwise rates. `unit` is that of the readings. The
     imperfections are `noise` (1% unless given), `proportional_noise`, `pipetting`, `dilution`, `gain`, `drift`,
-    `baseline` and `dead_time`; docs/simulation.md defines them.
+    `baseline`, `day` and `dead_time`; docs/simulation.md defines them.
     """
     return simulated(model, values, design, repeats, unit, seed, imperfections).to_frame()
 
@@ -66,7 +67,9 @@ def simulated(
     imperfections: Mapping[str, float],
 ) -> Dataset:
     faults, table = _checked(imperfections), _planned(design, repeats, unit)
-    study = parse_study({"models": law, "priors": dict(values), "seed": seed})
+    study = parse_study(
+        {"models": law, "priors": dict(values), "seed": seed, "errors": None if table.has_curves else "constant"}
+    )
     rng = study.settings.random("simulation")
     actual = _diluted(table, faults.dilution, rng)
     if table.has_curves:
@@ -132,6 +135,17 @@ def _diluted(table: Dataset, step: float, rng: np.random.Generator) -> Dataset:
     return table.with_column("substrate", (levels * np.exp(errors))[level], table.unit("substrate"))
 
 
+def _by_day(problem: Problem, spread: float, rng: np.random.Generator) -> Floats:
+    """Each well's factor on the activity, which it shares with its day or plate."""
+    if not spread:
+        return np.ones(len(problem.tracks))
+    columns = [name for name in REPEATS if name in problem.dataset.columns]
+    if not columns:
+        raise InputError("Variation by day needs a 'day' or 'plate' column in the design, as in day=1,2,3.")
+    levels, level = number_levels(problem.tracks.labels("+".join(columns)))
+    return np.exp(rng.normal(0, spread, len(levels)))[level]
+
+
 def _rates(problem: Problem, faults: Imperfections, rng: np.random.Generator) -> Floats:
     if faults.drift or faults.baseline or faults.dead_time:
         raise InputError("Drift, baseline and dead time apply to progress curves. Add times to the design.")
@@ -139,9 +153,8 @@ def _rates(problem: Problem, faults: Imperfections, rng: np.random.Generator) ->
     if "substrate" in table.columns:
         pipetted = table.numbers("substrate") * np.exp(rng.normal(0, faults.pipetting, count))
         problem = Problem(problem.model, table.with_column("substrate", pipetted, table.unit("substrate")))
-    rates = problem.predict(np.ones(problem.size)) * np.exp(
-        rng.normal(0, np.hypot(faults.pipetting, faults.gain), count)
-    )
+    activity = np.exp(rng.normal(0, np.hypot(faults.pipetting, faults.gain), count)) * _by_day(problem, faults.day, rng)
+    rates = problem.predict(np.ones(problem.size)) * activity
     return rates + np.hypot(
         faults.noise * np.abs(rates).max(), faults.proportional_noise * rates
     ) * rng.standard_normal(count)
@@ -154,6 +167,8 @@ def _curves(problem: Problem, faults: Imperfections, rng: np.random.Generator) -
         spreads["well_gain"] = math.hypot(faults.pipetting, faults.gain)
     known: dict[str, ArrayLike] = dict.fromkeys(problem.layout.blocks, 0.0)
     known |= {name: np.exp(rng.normal(0, spread, wells)) for name, spread in spreads.items()}
+    activity = "well_enzyme" if "well_enzyme" in problem.layout.blocks else "well_gain"
+    known[activity] = np.multiply(known[activity], _by_day(problem, faults.day, rng))
     expected = problem.predict(problem.layout.join(known))
     size = np.abs(expected).max()
     sizes = {"sigma": faults.noise * size, "cv": faults.proportional_noise, "drift": faults.drift * size, "drift_cv": 0}

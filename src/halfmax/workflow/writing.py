@@ -10,10 +10,14 @@ import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from halfmax.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MANIFEST = ".halfmax.json"
 _LOCK = ".halfmax.lock"
@@ -63,17 +67,25 @@ def write_folder(folder: Path, fill: Callable[[Path], None], inputs: Collection[
                 _write_manifest(folder, scratch, {name: [digest] for name, digest in new.items()}, finished=True)
 
 
-def write_file(path: Path, text: str, is_ours: Callable[[bytes], bool]) -> None:
-    """Write one file whole or not at all. An existing one is replaced only if its start `is_ours`."""
+def write_file(path: Path, content: bytes, is_ours: Callable[[bytes], bool]) -> None:
+    """Write one file whole or not at all. An existing one is replaced only if it `is_ours`."""
     with _reporting(path):
-        if path.exists():
-            with path.open("rb") as file:
-                if not is_ours(file.read(1000)):
-                    raise InputError(f"{path} exists, and halfmax didn't write it. Choose another name.")
+        if path.exists() and not is_ours(path.read_bytes()):
+            raise InputError(f"{path} exists, and halfmax didn't write it or it has changed. Choose another name.")
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".halfmax-") as scratch:
-            (Path(scratch) / path.name).write_text(text, encoding="utf-8")
+            (Path(scratch) / path.name).write_bytes(content)
             os.replace(Path(scratch) / path.name, path)
+
+
+def write_figure(path: Path, figure: "Figure") -> Path:
+    from halfmax.reporting.figures import MAKER, as_image
+
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in ("svg", "png", "pdf"):
+        raise InputError(f"A figure can't be written as {path.name}. End the name in .svg, .png or .pdf.")
+    write_file(path, as_image(figure, kind), lambda content: MAKER.encode() in content)
+    return path
 
 
 def is_finished(folder: Path) -> bool:

@@ -1,0 +1,62 @@
+"""Running the commands that ask a question of a study."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from halfmax.analysis.result import Result
+from halfmax.cli.fitting import show
+from halfmax.errors import FAILED_DIAGNOSTICS
+from halfmax.reporting.terminal import plain, progress_bar
+from halfmax.workflow.checks import check
+from halfmax.workflow.folders import to_json
+from halfmax.workflow.sources import fits_or_job, fitted
+from halfmax.workflow.time_checks import time_check
+from halfmax.workflow.times import time_to
+
+
+class Answer(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def show_times(
+    source: Path,
+    options: Mapping[str, Any],
+    target: str,
+    substrate: list[str] | None,
+    curve: list[str] | None,
+    *,
+    as_json: bool,
+) -> int:
+    with progress_bar() as progress:
+        fits = fitted(fits_or_job(source, options), progress)
+    times = time_to(fits, target, substrate=substrate, curve=curve)
+    tell_findings(fits, times.fit.name)
+    return answered(times, passed=times.fit.diagnostics.passed, as_json=as_json)
+
+
+def show_checks(source: Path, options: Mapping[str, Any], signal: str | None, *, as_json: bool) -> int:
+    checks = check(source, signal=signal, **options)
+    return answered(checks, passed=checks.passed, as_json=as_json)
+
+
+def show_time_check(
+    source: Path, options: Mapping[str, Any], threshold: str, run: int, plot: Path | None, *, as_json: bool
+) -> int:
+    checked = time_check(source, threshold=threshold, run=run, **options)
+    status = answered(checked, passed=checked.passed, as_json=as_json)
+    if plot:
+        print(f"Figure: {plain(str(checked.plot(plot)))}", file=sys.stderr)
+    return status
+
+
+def tell_findings(fits: Result, model: str) -> None:
+    for finding in fits.findings:
+        if finding.model in (None, model):
+            print(plain(finding.message), file=sys.stderr)
+
+
+def answered(answer: Answer, *, passed: bool, as_json: bool) -> int:
+    show(to_json(answer.to_dict()) if as_json else repr(answer))
+    return 0 if passed else FAILED_DIAGNOSTICS

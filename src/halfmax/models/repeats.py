@@ -1,0 +1,56 @@
+"""Days and plates: each has its own constants, spread about those that are reported."""
+
+from dataclasses import replace
+
+from halfmax.data.dataset import REPEATS, Dataset
+from halfmax.data.units import Unit
+from halfmax.errors import InputError
+from halfmax.models.expressions import Call, Expression, Name, names_in
+from halfmax.models.model import Model
+from halfmax.models.noise import noise_term, shared_effect
+
+MAX_REPEATS = 100
+# Median sds of the log of a constant. Activity moves most, with the enzyme's dilution, age and temperature.
+_ACTIVITY, _OTHER, _EXPONENT = 0.1, 0.06, 0.02
+
+
+def repeat_levels(dataset: Dataset, law: Expression) -> list[str]:
+    """The columns that divide the table into repeats, the coarsest first. A plate belongs to its day."""
+    found: list[str] = []
+    for name in REPEATS:
+        if name in dataset.columns and name not in names_in(law):
+            nested = "+".join([*found, name])
+            if dataset.count(nested) > (dataset.count(found[-1]) if found else 1):
+                found.append(nested)
+    for name in found[-1:]:
+        if dataset.count(name) > MAX_REPEATS:
+            raise InputError(
+                f"{dataset.source} has {dataset.count(name):,} values of {name}; one fit takes up to {MAX_REPEATS}. "
+                "Split it with --by, or rename the column if it doesn't mark repeats."
+            )
+    return found
+
+
+def with_repeats(model: Model, law: Expression, levels: list[str]) -> Model:
+    """Each positive constant gets a factor for each level."""
+    parameters, changes = [], {}
+    for constant in model.parameters:
+        if constant.name not in names_in(law) or constant.prior.resolve().lower < 0:
+            continue
+        is_activity = model.amplitude is not None and model.amplitude.name == constant.name
+        median = _ACTIVITY if is_activity else _EXPONENT if constant.name in _exponents(law) else _OTHER
+        varied: Expression = Name(constant.name)
+        for depth, level in enumerate(levels):
+            name = f"{constant.name}_{level.split('+')[-1]}"
+            spread = noise_term(f"{name}_spread", median / (1 + depth), 0.8, Unit())
+            parameters += [spread, shared_effect(f"{name}_effect", spread.name, level)]
+            varied *= Call("exp", (Name(spread.name) * Name(parameters[-1].name),))
+        changes[constant.name] = varied
+    return replace(model.substituted(changes), parameters=(*model.parameters, *parameters))
+
+
+def _exponents(node: Expression) -> list[str]:
+    if not isinstance(node, Call):
+        return []
+    own = names_in(node.arguments[1]) if node.function == "^" else []
+    return [*own, *(name for part in node.arguments for name in _exponents(part))]
