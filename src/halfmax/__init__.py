@@ -9,23 +9,34 @@ if TYPE_CHECKING:
     from halfmax.errors import InputError
     from halfmax.inference.fit import Fit
     from halfmax.workflow.api import fit, report, save
+    from halfmax.workflow.campaigns import Campaign, CampaignStatus
     from halfmax.workflow.checks import Checks, check
+    from halfmax.workflow.comparing import Comparison, compare
     from halfmax.workflow.folders import load
+    from halfmax.workflow.pipeline import BayesianDiscoveryPipeline
+    from halfmax.workflow.proposals import Proposal, design
     from halfmax.workflow.running import Fits, Groups
     from halfmax.workflow.simulation import simulate
     from halfmax.workflow.time_checks import TimeCheck, time_check
     from halfmax.workflow.times import Times, time_to
 
 __all__ = [
+    "BayesianDiscoveryPipeline",
+    "Campaign",
+    "CampaignStatus",
     "Checks",
+    "Comparison",
     "Dataset",
     "Fit",
     "Fits",
     "Groups",
     "InputError",
+    "Proposal",
     "TimeCheck",
     "Times",
     "check",
+    "compare",
+    "design",
     "fit",
     "load",
     "read",
@@ -46,6 +57,10 @@ _HOMES = {
     **dict.fromkeys(("Times", "time_to"), "workflow.times"),
     **dict.fromkeys(("Checks", "check"), "workflow.checks"),
     **dict.fromkeys(("TimeCheck", "time_check"), "workflow.time_checks"),
+    **dict.fromkeys(("Comparison", "compare"), "workflow.comparing"),
+    **dict.fromkeys(("Proposal", "design"), "workflow.proposals"),
+    **dict.fromkeys(("Campaign", "CampaignStatus"), "workflow.campaigns"),
+    "BayesianDiscoveryPipeline": "workflow.pipeline",
     "simulate": "workflow.simulation",
     "load": "workflow.folders",
     **dict.fromkeys(("Fits", "Groups"), "workflow.running"),

@@ -14,6 +14,10 @@ class InputError(ValueError):
     """Input that halfmax can't use. The message gives the place, the value and the remedy."""
 
 
+class FailedFitError(InputError):
+    """Fits that failed their diagnostics leave nothing to answer with."""
+
+
 def quote(text: object) -> str:
     """A user's text for a message: quoted, short and free of control characters."""
     shown = str(text)

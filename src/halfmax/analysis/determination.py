@@ -8,31 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from halfmax.inference.estimates import INTERVAL, Estimate, variables
-from halfmax.inference.fit import Fit, fit_problem
+from halfmax.inference.fit import Fit
 from halfmax.inference.sample import Progress
-from halfmax.models.enzyme import ENZYME_FACTOR
+from halfmax.inference.widening import optional_terms, refit_wider, widened_names
 from halfmax.models.priors import Z95
 
-_WIDER, _FOLD = 3.0, 2.0
+_FOLD = 2.0
 
 
 def with_determination(fit: Fit, progress: Progress) -> Fit:
-    # Of several noise terms any may be nil, so they are not constants that the data must fix.
-    optional = [each.name for each in fit.model.parameters if each.role == "noise"]
-    optional = [name for name in optional if (name,) != fit.model.errors.terms]
-    priors = {
-        each.name: each.prior.widened(_WIDER)
-        for each in fit.model.parameters
-        if each.role != "well"
-        and each.name not in (*optional, ENZYME_FACTOR)
-        and not each.prior.columns
-        and each.prior.resolve().lower >= 0
-    }
-    if not priors or not fit.diagnostics.passed or _plainly_fixed(fit, list(priors)):
+    names, optional = widened_names(fit.model), optional_terms(fit.model)
+    if not names or not fit.diagnostics.passed or _plainly_fixed(fit, names):
         return fit
-    wide = fit.problem.with_model(fit.model.with_priors(priors))
-    settings = replace(fit.settings, sampler="auto", draws=500)
-    refit = fit_problem(wide, settings, lambda _, share: progress("trying wider priors", share), rough=True)
+    refit = refit_wider(fit, progress)
     tested = [
         label
         for each in variables(fit.problem)

@@ -20,6 +20,17 @@ from halfmax.inference.sample import CHAINS
 from halfmax.models.enzyme import MOST_ENZYME
 from halfmax.models.laws import is_built_in
 
+_MISFITS = (
+    "misfit",
+    "slow-start",
+    "correlated-residuals",
+    "unused-column",
+    "ignored-condition",
+    "falling-signal",
+    "no-activity",
+    "more-product-than-substrate",
+)
+
 
 def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Finding]:
     spends_substrate = [fit for fit in fits if is_built_in(fit.model.equation) or fit.model.amplitude]
@@ -51,6 +62,11 @@ def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Fi
             }:
                 found += _wrong_shape(fit)
     return [*found, *_enzyme_varies(fits), *rows_left_out(fits[0].data)]
+
+
+def misfits(fit: Fit, findings: Sequence[Finding]) -> bool:
+    """Whether a finding says that the model, or its errors, can't describe the data."""
+    return any(each.code in _MISFITS and each.model in (None, fit.name) for each in findings)
 
 
 def _failed(fit: Fit) -> Iterator[Finding]:

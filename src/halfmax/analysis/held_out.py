@@ -7,9 +7,8 @@ import numpy as np
 
 from halfmax.arrays import Floats
 from halfmax.inference.evidence import log_mean
-from halfmax.inference.pareto import smoothed
+from halfmax.inference.pareto import MAX_K, smoothed
 
-MAX_K = 0.7
 MOST_REFITS = 10
 _UNITS_AT_ONCE = 200
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfmax.analysis.held_out import MAX_K, unit_weights, worst_units
+from halfmax.analysis.held_out import unit_weights, worst_units
 from halfmax.arrays import Floats, Integers
 from halfmax.engine.problem import Problem
 from halfmax.inference.estimates import INTERVAL
 from halfmax.inference.fit import Fit
 from halfmax.inference.leaving_out import refit_without, unit_scores
+from halfmax.inference.pareto import MAX_K
 from halfmax.inference.sampling import Settings
 
 _MOST_DRAWS, _LEAST_DRAWS, _VALUES = 4000, 200, 1_000_000
@@ -56,10 +57,15 @@ def prior_check(problem: Problem, settings: Settings, *, planned: bool = False) 
     """The readings of a `planned` table only hold the place."""
     data, rng = problem.dataset, settings.random("prior")
     simulated = problem.explicit.simulate(problem.explicit.sample_prior(_draws(problem), rng), rng)
-    kept = simulated[:, data.fitted][np.isfinite(simulated[:, data.fitted])]
-    lower, upper = np.quantile(kept, INTERVAL).tolist()
-    covered = None if planned else _covered(simulated[:, data.observed], data.readings[data.observed])
-    return PriorCheck(lower, upper, float(np.mean(kept < 0)), covered)
+    return prior_summary(simulated[:, data.observed], None if planned else data.readings[data.observed])
+
+
+def prior_summary(simulated: Floats, readings: Floats | None) -> PriorCheck:
+    finite = simulated[np.isfinite(simulated)]
+    lower, upper = np.quantile(finite, INTERVAL).tolist()
+    return PriorCheck(
+        lower, upper, float(np.mean(finite < 0)), None if readings is None else _covered(simulated, readings)
+    )
 
 
 def posterior_check(fit: Fit) -> PosteriorCheck:

@@ -8,8 +8,21 @@ from typing import Annotated, Any
 
 import typer
 
-from halfmax.cli.options import Draws, Input, Json, Out, Plot, Sampler, Seed, Signal, option, takes_study_options
-from halfmax.errors import BAD_INPUT, InputError
+from halfmax.cli.campaign_commands import campaign
+from halfmax.cli.options import (
+    Draws,
+    Input,
+    Json,
+    Out,
+    Plot,
+    Sampler,
+    Seed,
+    Signal,
+    option,
+    takes_aim_options,
+    takes_study_options,
+)
+from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS, FailedFitError, InputError
 
 app = typer.Typer(
     help="Bayesian kinetics: fit rate laws to initial rates and progress curves.",
@@ -19,6 +32,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+
+app.add_typer(campaign, name="campaign")
 
 Share = Annotated[str | None, option("Imperfections", "SD", "As in 3%.")]
 
@@ -59,10 +74,20 @@ def time_to(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Predict when the product reaches a target, by the first model."""
+    """Predict when the product reaches a target, by the best model."""
     from halfmax.cli.questions import show_times
 
     raise typer.Exit(show_times(source, options, target, substrate, curve, as_json=as_json))
+
+
+@app.command("next")
+@takes_study_options
+@takes_aim_options
+def next_wells(source: Input, out: Out = None, as_json: Json = False, **options: Any) -> None:
+    """Choose the wells that tell most about the mechanism or a parameter, and say whether to stop."""
+    from halfmax.cli.questions import show_next
+
+    raise typer.Exit(show_next(source, options, out, as_json=as_json))
 
 
 @app.command()
@@ -165,4 +190,4 @@ def run_command(arguments: list[str]) -> None:
         app(arguments, prog_name="halfmax")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        sys.exit(FAILED_DIAGNOSTICS if isinstance(error, FailedFitError) else BAD_INPUT)

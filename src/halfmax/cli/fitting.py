@@ -19,9 +19,13 @@ from halfmax.workflow.writing import check_writable, unused_name
 def fit_input(source: Path, options: Mapping[str, Any], out: Path | None, *, as_json: bool) -> int:
     job = open_job(source, options)
     if out is None and not as_json:
-        named = source.resolve().parent if source.name == STUDY_FILE else source.resolve()
-        out = unused_name(Path(f"{named.stem.split('-result')[0][:100]}-result"))
+        out = new_folder(source, "result")
     return _fit(job, out, as_json=as_json)
+
+
+def new_folder(source: Path, kind: str) -> Path:
+    named = source.resolve().parent if source.name == STUDY_FILE else source.resolve()
+    return unused_name(Path(f"{named.stem.split('-result')[0][:100]}-{kind}"))
 
 
 def fit_demo(name: str | None, options: Mapping[str, Any], out: Path | None, *, as_json: bool) -> int:

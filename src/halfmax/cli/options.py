@@ -36,6 +36,9 @@ def _study_options(
         list[str] | None,
         option("Model", "NAME=SPEC", "'vmax=LogNormal(4.6, 1.5)', a 95% range 'km=1..100 uM', or 'h=2'.", "--prior"),
     ] = None,
+    odds: Annotated[
+        list[str] | None, option("Model", "MODEL=N", "A model's prior odds, as in hill=0.2. Default: 1.")
+    ] = None,
     errors: Annotated[
         str | None,
         option("Model", "NAME", "combined (default for rates), plate (for curves), or constant, as least squares."),
@@ -67,10 +70,42 @@ def _study_options(
     """Only its signature is used."""
 
 
-def takes_study_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer a flag for each option of a study, in place of the command's `**options`."""
-    own = inspect.signature(command)
-    parameters = [*list(own.parameters.values())[:-1], *inspect.signature(_study_options).parameters.values()]
-    vars(command)["__signature__"] = own.replace(parameters=parameters)
-    command.__annotations__ = {each.name: each.annotation for each in parameters}
-    return command
+def _aim_options(
+    *,
+    goal: Annotated[str | None, option("Wells", "NAME", "mechanism (the default), or a parameter such as km.")] = None,
+    wells: Annotated[int | None, option("Wells", "N", "How many to choose. Default: 1, and 8 in a campaign.")] = None,
+    candidates: Annotated[
+        list[str] | None,
+        option("Wells", "COLUMN=LEVELS", "'substrate=0.1..100' or 'substrate=1,2,5'. Default: the measured range."),
+    ] = None,
+    cost: Annotated[float | None, option("Stopping", "X", "What one round costs.")] = None,
+    value: Annotated[
+        float | None, option("Stopping", "Y", "What knowing the mechanism is worth, in the same money.")
+    ] = None,
+    budget: Annotated[float | None, option("Stopping", "Z", "What there is to spend on further rounds.")] = None,
+    precision: Annotated[
+        str | None, option("Stopping", "SHARE", "Enough for a parameter: 10% is an interval of ±10%.")
+    ] = None,
+    signal: Signal = None,
+) -> None:
+    """Only its signature is used."""
+
+
+AIM_OPTIONS = tuple(inspect.signature(_aim_options).parameters)
+
+
+def _takes(options: Callable[..., None]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """A decorator that shows typer a flag for each of these options, in place of the command's `**options`."""
+
+    def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+        own = inspect.signature(command)
+        parameters = [each for each in own.parameters.values() if each.kind != each.VAR_KEYWORD]
+        parameters += inspect.signature(options).parameters.values()
+        vars(command)["__signature__"] = own.replace(parameters=parameters)
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
+
+    return with_flags
+
+
+takes_study_options, takes_aim_options = _takes(_study_options), _takes(_aim_options)

@@ -6,14 +6,19 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from halfmax.analysis.result import Result
-from halfmax.cli.fitting import show
+from halfmax.cli.fitting import new_folder, show
+from halfmax.cli.options import AIM_OPTIONS
 from halfmax.errors import FAILED_DIAGNOSTICS
 from halfmax.reporting.terminal import plain, progress_bar
+from halfmax.workflow import proposals
+from halfmax.workflow.aims import parse_aim
 from halfmax.workflow.checks import check
 from halfmax.workflow.folders import to_json
+from halfmax.workflow.running import Job
 from halfmax.workflow.sources import fits_or_job, fitted
 from halfmax.workflow.time_checks import time_check
 from halfmax.workflow.times import time_to
+from halfmax.workflow.writing import check_writable
 
 
 class Answer(Protocol):
@@ -36,6 +41,25 @@ def show_times(
     return answered(times, passed=times.fit.diagnostics.passed, as_json=as_json)
 
 
+def show_next(source: Path, options: Mapping[str, Any], out: Path | None, *, as_json: bool) -> int:
+    aim = parse_aim({name: options[name] for name in AIM_OPTIONS})
+    opened = fits_or_job(source, {name: value for name, value in options.items() if name not in AIM_OPTIONS})
+    inputs = opened.inputs if isinstance(opened, Job) else ()
+    if out := out or (None if as_json else new_folder(source, "next")):
+        check_writable(out, proposals.FILES, inputs)
+    with progress_bar() as progress:
+        proposal = proposals.proposed(opened, aim, progress)
+    tell_findings(proposal.fits, proposal.fits.best.name)
+    status = answered(proposal, passed=proposal.fits.passed, as_json=as_json)
+    if out:
+        proposal.save(out, inputs)
+        print(
+            f"\nTo fill in: {plain(str(out / proposals.WELLS_FILE))}; plot: {plain(str(out / proposals.GAIN_FILE))}",
+            file=sys.stderr,
+        )
+    return status
+
+
 def show_checks(source: Path, options: Mapping[str, Any], signal: str | None, *, as_json: bool) -> int:
     checks = check(source, signal=signal, **options)
     return answered(checks, passed=checks.passed, as_json=as_json)
@@ -53,7 +77,7 @@ def show_time_check(
 
 def tell_findings(fits: Result, model: str) -> None:
     for finding in fits.findings:
-        if finding.model in (None, model):
+        if finding.model in (None, model) or finding.code == "failed-diagnostics":
             print(plain(finding.message), file=sys.stderr)
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 ROUNDING = 1e-9
 CONCENTRATIONS = ("substrate", "substrate_b", "inhibitor", "enzyme", "added_product")
 # Columns that mark repeats of an experiment, the coarsest first.
-REPEATS = ("day", "plate")
+REPEATS = ("round", "day", "plate")
 
 
 class Status(IntEnum):

@@ -58,7 +58,7 @@ def solve_track(
 def _predict(course: Struct, width: int, values: Pointer, out: Pointer) -> float:
     work, bounds = allocate(course.work, 8), integers(course.bounds)
     for track in range(course.tracks):
-        if not solve_track(course, track, values, after(out, bounds[track] * width), width, _TOLERANCE, work):
+        if not solve_track(course, track, values, after(out, bounds[track] * width), width, course.tolerance, work):
             for item in range(bounds[track] * width, bounds[track + 1] * width):
                 out[item] = math.nan
     release(work)
@@ -69,9 +69,15 @@ class Predictor:
     """Predicts each row of a table, measured or not. A failed solution, or a time before the start, gives nan."""
 
     def __init__(
-        self, model: Model, dataset: Dataset, *, tracks: Tracks | None = None, given: Mapping[str, Floats] | None = None
+        self,
+        model: Model,
+        dataset: Dataset,
+        *,
+        tracks: Tracks | None = None,
+        given: Mapping[str, Floats] | None = None,
+        tolerance: float = _TOLERANCE,
     ) -> None:
-        """`given` holds further conditions, with a value for each track."""
+        """`given` holds further conditions, with a value for each track. `tolerance` is relative, for predictions."""
         self.model, self.dataset, self._given = model, dataset, given or {}
         self.tracks = tracks = tracks or Tracks.of(dataset, by_signal=len(model.signals) > 1)
         self.layout = Layout.of(model, tracks)
@@ -97,6 +103,7 @@ class Predictor:
             tracks=len(tracks),
             longest=np.diff(tracks.bounds).max(),
             work=len(slots) + len(conditions) + work_size(len(model.states), equations.dynamic) + 1,
+            tolerance=tolerance,
             bounds=tracks.bounds,
             signal=self._signals(),
             start=start * 1.0,

@@ -26,7 +26,8 @@ from halfmax.engine.native import (
 
 COURSE = record_type(
     "equations solver states dynamic parameters conditions tracks longest work "
-    "bounds signal start time slot_values condition_values"
+    "bounds signal start time slot_values condition_values",
+    "tolerance",
 )
 course_at = record_reader(COURSE)
 solver = kernel(COURSE, int64, FLOATS, FLOATS, int64, float64, FLOATS)

@@ -72,9 +72,12 @@ def summarise(problem: Problem, named: dict[str, Floats], weights: Floats) -> di
     for variable in variables(problem):
         columns = named[variable.name].reshape(len(weights), -1).T
         for label, column in zip(variable.labels, columns, strict=True):
-            # About the first draw, so that a fixed value comes out exactly.
-            mean = float(column[0] + weights @ (column - column[0]))
-            sd = float(np.sqrt(weights @ (column - mean) ** 2))
-            lower, median, upper = quantiles(column, weights, [INTERVAL[0], 0.5, INTERVAL[1]]).tolist()
-            estimates[label] = Estimate(mean, sd, median, lower, upper, variable.unit)
+            estimates[label] = estimate_of(column, weights, variable.unit)
     return estimates
+
+
+def estimate_of(draws: Floats, weights: Floats, unit: str | None) -> Estimate:
+    # About the first draw, so that a fixed value comes out exactly.
+    mean = float(draws[0] + weights @ (draws - draws[0]))
+    lower, median, upper = quantiles(draws, weights, [INTERVAL[0], 0.5, INTERVAL[1]]).tolist()
+    return Estimate(mean, float(np.sqrt(weights @ (draws - mean) ** 2)), median, lower, upper, unit)

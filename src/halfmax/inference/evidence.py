@@ -33,7 +33,7 @@ def bridged(target: Target, chains: Floats, ess: float, rng: np.random.Generator
     """Meng and Wong's optimal bridge. The first half of each chain fits the proposal, and the second is weighed."""
     halves = [half.reshape(-1, target.size) for half in np.array_split(chains, 2, axis=1)]
     first, second = (half[:: -(-len(half) // _MOST_DRAWS)] for half in halves)
-    proposal = Proposal.fitted(target, first, np.full(len(first), 1 / len(first)))
+    proposal = Proposal.fitted(target.dependence, first)
     points, density = proposal.sample(len(second), rng)
     proposed, posterior = (
         target.log_density(points) - density,

@@ -1,7 +1,7 @@
 """One model's posterior, and all that can be asked of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -21,12 +21,14 @@ from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import Estimate, named_draws, summarise
 from halfmax.inference.evidence import Evidence
 from halfmax.inference.linearising import linearised, with_fitted_wells
-from halfmax.inference.sample import Progress, silent
+from halfmax.inference.sample import CHAINS, Progress, evenly, silent
 from halfmax.inference.sampling import Settings, sample_posterior
 from halfmax.models.model import Model
 
 if TYPE_CHECKING:
     from xarray import DataTree
+
+NEW_REPEAT = "a new one"
 
 type Conditions = Mapping[str, ArrayLike] | Dataset
 
@@ -61,6 +63,11 @@ class Fit:
     def name(self) -> str:
         return self.model.name
 
+    def renamed(self, name: str) -> "Fit":
+        if name == self.name:
+            return self
+        return replace(self, problem=self.problem.with_model(replace(self.model, name=name)))
+
     @property
     def data(self) -> Dataset:
         return self.problem.dataset
@@ -92,9 +99,11 @@ class Fit:
 
         return full_trace(self)
 
+    def thinning(self, draws: int | None) -> Integers:
+        return evenly(len(self.values), draws)
+
     def thinned(self, draws: int | None) -> Floats:
-        count = len(self.values)
-        return self.values[np.linspace(0, count - 1, min(draws or count, count)).astype(int)]
+        return self.values[self.thinning(draws)]
 
     def wells(self, *, draws: int | None = None) -> dict[str, Floats]:
         """Draws of all that belongs to single curves, such as `well_enzyme` and `offset`, by draw and curve."""
@@ -171,7 +180,7 @@ class Fit:
     def _with_repeats(self, design: Dataset) -> Dataset:
         """Rows that name no day or plate are from a new one."""
         for name in {name for level in self.model.repeats for name in level.split("+")} - set(design.columns):
-            design = design.with_column(name, np.array(["a new one"], dtype=object))
+            design = design.with_column(name, np.array([NEW_REPEAT], dtype=object))
         return design
 
     def carried_to(
@@ -184,11 +193,14 @@ class Fit:
         The same holds for a new day or dilution series.
         """
         problem, rng = self._problem_at(conditions), self.settings.random("new curves")
-        fitted = self.problem.with_drawn_wells(self.thinned(draws), self.settings.random("fitted wells"))
+        fitted, same_curve = self.thinned(draws), np.zeros(1, dtype=np.int64)
+        if conditions is not None:
+            same_curve = self.problem.tracks.matching_wells(problem.tracks)
+        if (same_curve >= 0).any():
+            fitted = self.problem.with_drawn_wells(fitted, self.settings.random("fitted wells"))
         if conditions is None:
             return problem, fitted
         values = problem.sample_prior(len(fitted), rng)
-        same_curve = self.problem.tracks.matching_wells(problem.tracks)
         unread = np.bincount(problem.tracks.well_of_row, problem.dataset.fitted) == 0
         for name, block in problem.layout.blocks.items():
             known = self.problem.explicit.layout.blocks[name]
@@ -238,3 +250,12 @@ def fit_problem(
         sample.evidence,
         sample.statistics,
     )
+
+
+def prior_fit(problem: Problem, settings: Settings) -> Fit:
+    """The prior in a fit's place, for planning before any data. The problem's readings are never looked at."""
+    rng, count = settings.random("prior"), CHAINS * settings.draws
+    named = named_draws(problem, problem.sample_prior(count, rng), rng)
+    draws = {name: values.reshape(CHAINS, settings.draws, *values.shape[1:]) for name, values in named.items()}
+    estimates = summarise(problem, named, np.full(count, 1 / count))
+    return Fit(problem, settings, draws, estimates, Diagnostics("importance", np.inf, np.inf), Evidence(0.0, 0.0))

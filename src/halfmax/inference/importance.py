@@ -44,7 +44,7 @@ def importance_sample(
         if budget < wanted / max(share, size / len(weights)):
             break
         # A large sample can reach a tail that the pilots missed.
-        proposal = Proposal.fitted(target, points, _flattened(log_weights, len(weights) * share / 2))
+        proposal = Proposal.fitted(target.dependence, points, _flattened(log_weights, len(weights) * share / 2))
     return best
 
 
@@ -72,7 +72,7 @@ def _adapted(
         # Each pilot counts by its effective size, so the early and poor ones soon fade.
         points = np.vstack((points, new_points))
         weights = np.concatenate((weights / 1.5, size * _flattened(log_weights, pilot / 5)))
-        proposal = Proposal.fitted(target, points, weights / weights.sum())
+        proposal = Proposal.fitted(target.dependence, points, weights / weights.sum())
         if total > enough / 3 if rough else total > enough and number > 0:
             break
     return proposal, best

@@ -83,7 +83,7 @@ def refit_without(fit: Fit, unit: int) -> Refit | None:
     well = fit.units[unit]
     rest = fit.problem.without(well)
     near = None if rest.layout.per_curve else fit.values
-    refit = fit_problem(rest, replace(fit.settings, sampler="auto", draws=250), rough=True, near=near)
+    refit = fit_problem(rest, replace(fit.settings, sampler="auto", draws=150), rough=True, near=near)
     if not refit.diagnostics.roughly_right or fit.evidence is None or refit.evidence is None:
         return None
     # An empty well still scores the prior chance of its kind.

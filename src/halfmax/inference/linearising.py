@@ -7,7 +7,7 @@ from halfmax.engine.plate import MOST_FOR_SOUND
 from halfmax.engine.wells import Linearisation, PlateProblem
 from halfmax.inference.modes import find_modes
 
-_ROUNDS = 15
+_ROUNDS, _ROUNDS_AGAIN = 15, 3
 _STEPS = 30
 # In one step no factor changes by more than this, on a log scale.
 _LONGEST_STEP = 0.5
@@ -23,7 +23,7 @@ def linearised(problem: PlateProblem, rng: np.random.Generator, *, again: bool =
         return problem, starts
     modes = find_modes(problem, rng, starts)
     point = modes[0].point
-    for number in range(_ROUNDS):
+    for number in range(_ROUNDS_AGAIN if again else _ROUNDS):
         problem = with_fitted_wells(problem, problem.to_values(point))
         [mode] = find_modes(problem, rng, point[None])
         settled, point = mode.holds(point, 0.1), mode.point

@@ -113,7 +113,10 @@ def nuts_samples(
             problem, centre, whitening, starts, attempt, draws, rng, lambda share, s=stage: progress(s, share)
         )
         points = centre + whitening.times(white)
-        diagnostics = _diagnose(points, problem.to_values(points), int(statistics["diverging"].sum()), len(modes))
+        values = problem.to_values(points)
+        # A fixed value has no spread to judge, so its idle coordinate stands in.
+        judged = np.where(np.ptp(values, axis=(0, 1)) > 0, values, points)
+        diagnostics = diagnose(judged, int(statistics["diverging"].sum()), len(modes))
         flat = points.reshape(CHAINS * draws, -1)
         kept = np.arange(len(flat)).reshape(CHAINS, draws)
         yield Sample(flat, np.full(len(flat), 1 / len(flat)), kept, diagnostics, None, statistics)
@@ -218,9 +221,9 @@ def _run(
     return np.array(white)[:, :: attempt.thin], kept
 
 
-def _diagnose(points: Floats, values: Floats, divergences: int, modes: int) -> Diagnostics:
-    # A fixed value has no spread to judge, so its idle coordinate stands in.
-    series = np.moveaxis(np.where(np.ptp(values, axis=(0, 1)) > 0, values, points), -1, 0)
+def diagnose(values: Floats, divergences: int, modes: int) -> Diagnostics:
+    """From values by chain, draw and parameter."""
+    series = np.moveaxis(values, -1, 0)
     with warnings.catch_warnings(action="ignore"):
         bulk = np.nan_to_num(array_stats.ess(series, method="bulk"))
         tail = np.nan_to_num(array_stats.ess(series, method="tail", prob=(0.05, 0.95)))

@@ -8,6 +8,9 @@ from scipy import special
 
 from halfmax.arrays import Floats
 
+# Above this, weights are too uneven to trust.
+MAX_K = 0.7
+
 
 def pareto_k(weights: Floats) -> float:
     """The shape of the largest weights' tail."""
@@ -31,7 +34,7 @@ def smoothed(log_weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _tail_length(draws: int) -> int:
-    return int(np.ceil(min(draws / 5, 3 * np.sqrt(draws))))
+    return max(2, int(min(draws / 5, 3 * np.sqrt(draws))))
 
 
 def _fitted_tail(excess: Floats) -> tuple[Floats, Floats]:

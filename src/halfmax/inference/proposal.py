@@ -4,6 +4,7 @@ Each coordinate is a skewed variable whose centre and width depend on those befo
 it can follow the funnels that they make and the bends along which they trade off.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -24,6 +25,9 @@ _KNOTS = np.array([-2.2, -1.4, -0.7, 0.0, 0.7, 1.4, 2.2])
 _DOUBT = 40.0
 # Only this many of the first coordinates bend the later ones.
 _MOST_BENDING = 14
+
+
+type Dependence = Callable[[Floats], list[tuple[int, Integers]]]
 
 
 class Target(Protocol):
@@ -96,37 +100,48 @@ class Proposal:
         return Proposal(mode.point, sd, tuple(coordinates))
 
     @staticmethod
-    def fitted(target: Target, points: Floats, weights: Floats) -> "Proposal":
+    def fitted(dependence: Dependence, points: Floats, weights: Floats | None = None) -> "Proposal":
+        weights = np.full(len(points), 1 / len(points)) if weights is None else weights
         kept = weights > 1e-4 / len(weights)
         points, weights = points[kept], weights[kept] / weights[kept].sum()
         mean = weights @ points
         sd = np.sqrt(weights @ (points - mean) ** 2) + 1e-12
-        features = _Features(target.size, len(points))
+        features = _Features(len(mean), len(points))
         for position, values in enumerate(((points - mean) / sd).T):
             features.fill(position, values)
-        return Proposal(mean, sd, tuple(_fitted(*each, features, weights) for each in target.dependence(sd)))
+        return Proposal(mean, sd, tuple(_fitted(*each, features, weights) for each in dependence(sd)))
 
     def sample(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Points, and the log density of each."""
-        scores, features = _base_draws(len(self.mean), count, rng), _Features(len(self.mean), count)
-        density = _base_density(scores) - np.log(self.sd).sum()
-        for each in self.coordinates:
-            centre, log_width = each.given(features)
-            skewed, slope = _interpolated(scores[each.position], _KNOTS, each.quantiles)
-            features.fill(each.position, centre + np.exp(log_width) * skewed)
-            density -= log_width + np.log(slope)
-        return self.mean + self.sd * features.plain.T, density
+        scores = _base_draws(len(self.mean), count, rng)
+        points, log_stretch = self.from_scores(scores.T)
+        return points, _base_density(scores) - log_stretch
 
     def log_density(self, points: Floats) -> Floats:
-        features, scores = _Features(len(self.mean), len(points)), np.empty(points.T.shape)
-        density = np.full(len(points), -np.log(self.sd).sum())
+        scores, log_stretch = self.to_scores(points)
+        return _base_density(scores.T) - log_stretch
+
+    def from_scores(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Standard normal scores become points like those that were fitted. With them comes the log Jacobian."""
+        features, log_stretch = _Features(len(self.mean), len(scores)), np.full(len(scores), np.log(self.sd).sum())
+        for each in self.coordinates:
+            centre, log_width = each.given(features)
+            skewed, slope = interpolated(scores[:, each.position], _KNOTS, each.quantiles)
+            features.fill(each.position, centre + np.exp(log_width) * skewed)
+            log_stretch += log_width + np.log(slope)
+        return self.mean + self.sd * features.plain.T, log_stretch
+
+    def to_scores(self, points: Floats) -> tuple[Floats, Floats]:
+        """The inverse of `from_scores`, with the same log Jacobian."""
+        features, log_stretch = _Features(len(self.mean), len(points)), np.full(len(points), np.log(self.sd).sum())
+        scores = np.empty(points.T.shape)
         for each in self.coordinates:
             values = (points[:, each.position] - self.mean[each.position]) / self.sd[each.position]
             centre, log_width = each.given(features)
-            scores[each.position], slope = _interpolated((values - centre) / np.exp(log_width), each.quantiles, _KNOTS)
+            scores[each.position], slope = interpolated((values - centre) / np.exp(log_width), each.quantiles, _KNOTS)
             features.fill(each.position, values)
-            density += np.log(slope) - log_width
-        return density + _base_density(scores)
+            log_stretch += log_width - np.log(slope)
+        return scores.T, log_stretch
 
 
 def _fitted(position: int, parents: Integers, features: _Features, weights: Floats) -> Coordinate:
@@ -156,7 +171,7 @@ def _fitted(position: int, parents: Integers, features: _Features, weights: Floa
     return Coordinate(position, parents, centre, log_width, trust * matched + (1 - trust) * 1.1 * _KNOTS)
 
 
-def _interpolated(values: Floats, knots: Floats, images: Floats) -> tuple[Floats, Floats]:
+def interpolated(values: Floats, knots: Floats, images: Floats) -> tuple[Floats, Floats]:
     """A piecewise linear map that goes straight on beyond its knots, and its slope."""
     piece = np.searchsorted(knots[1:-1], values)
     slope = (np.diff(images) / np.diff(knots))[piece]

@@ -38,3 +38,8 @@ def resample(weights: Floats, draws: int, rng: np.random.Generator) -> Integers:
     marks = (rng.random() + np.arange(CHAINS * draws)) / (CHAINS * draws)
     chosen = np.minimum(np.searchsorted(np.cumsum(weights), marks), len(weights) - 1)
     return rng.permutation(chosen).reshape(CHAINS, draws)
+
+
+def evenly(count: int, draws: int | None) -> Integers:
+    """The places of at most that many `draws`, spread over all."""
+    return np.linspace(0, count - 1, min(draws or count, count)).astype(int)

@@ -62,7 +62,7 @@ def sample_posterior(
         if near is None:
             proposal = Proposal.at_mode(modes[0])
         else:
-            proposal = Proposal.fitted(problem, problem.to_points(near), np.full(len(near), 1 / len(near)))
+            proposal = Proposal.fitted(problem.dependence, problem.to_points(near))
         sample = importance_sample(problem, proposal, settings.draws, rng, progress, rough=rough)
     seconds = time.perf_counter() - began
     if sample is None or not good_enough(sample):

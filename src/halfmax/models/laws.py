@@ -9,6 +9,16 @@ from halfmax.models.formulas import parse_equation
 
 
 @dataclass(frozen=True)
+class Reduction:
+    """A law is the simpler `law` for all practical purposes while `parameter` lies from `low` to `high`."""
+
+    law: str
+    parameter: str
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Law:
     """An equation for the rate, which serves initial rates as it is and progress curves once integrated.
 
@@ -19,6 +29,7 @@ class Law:
     equation: str
     summary: str = ""
     parameters: Mapping[str, str] = field(default_factory=dict)
+    reduction: Reduction | None = None
 
     @property
     def built_in(self) -> bool:
@@ -45,6 +56,7 @@ CATALOGUE = {
                 "k_half": "the substrate that gives half of vmax",
                 "h": "the Hill coefficient: above 1 for positive cooperativity, below 1 for negative",
             },
+            Reduction("michaelis-menten", "h", 0.8, 1.25),
         ),
     )
 }
@@ -67,3 +79,13 @@ def find_law(text: str) -> Law:
 
 def is_built_in(equation: str) -> bool:
     return any(law.equation == equation for law in CATALOGUE.values())
+
+
+def negligible_reduction(equation: str, intervals: Mapping[str, tuple[float, float]]) -> str | None:
+    """The equation of the simpler law that this one has become, given its parameters' 95% intervals."""
+    for law in CATALOGUE.values():
+        if law.equation == equation and (reduction := law.reduction):
+            lower, upper = intervals[reduction.parameter]
+            if reduction.low <= lower and upper <= reduction.high:
+                return CATALOGUE[reduction.law].equation
+    return None

@@ -66,6 +66,17 @@ def standard_noise(errors: ErrorModel, shape: tuple[int, ...], rng: np.random.Ge
     return rng.standard_t(_FOUR_DEGREES, shape) if errors.name == "combined" else rng.standard_normal(shape)
 
 
+def standard_log_density(errors: ErrorModel, z: Floats) -> Floats:
+    if errors.name == "combined":
+        return math.log(0.375) - 2.5 * np.log1p(z * z / _FOUR_DEGREES)
+    return -0.5 * (z * z + math.log(2 * math.pi))
+
+
+def location_variance(errors: ErrorModel) -> float:
+    """The variance of Gaussian noise that says as much about the mean as standard noise does."""
+    return (_FOUR_DEGREES + 3) / (_FOUR_DEGREES + 1) if errors.name == "combined" else 1.0
+
+
 def standard_below(errors: ErrorModel, z: Floats) -> Floats:
     """The chance that standard noise is under z."""
     if errors.name != "combined":

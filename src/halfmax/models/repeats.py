@@ -15,12 +15,15 @@ _ACTIVITY, _OTHER, _EXPONENT = 0.1, 0.06, 0.02
 
 
 def repeat_levels(dataset: Dataset, law: Expression) -> list[str]:
-    """The columns that divide the table into repeats, the coarsest first. A plate belongs to its day."""
+    """The columns that divide the table into repeats, the coarsest first. A plate belongs to its day.
+
+    A campaign's first round counts already, since its constants must hold for the rounds to come.
+    """
     found: list[str] = []
     for name in REPEATS:
         if name in dataset.columns and name not in names_in(law):
             nested = "+".join([*found, name])
-            if dataset.count(nested) > (dataset.count(found[-1]) if found else 1):
+            if dataset.count(nested) > (dataset.count(found[-1]) if found else name != "round"):
                 found.append(nested)
     for name in found[-1:]:
         if dataset.count(name) > MAX_REPEATS:

@@ -19,11 +19,11 @@ from halfmax.data.dataset import Dataset, Status, number_levels
 from halfmax.inference.estimates import variables
 from halfmax.inference.fit import Fit
 from halfmax.reporting.bands import is_logarithmic, series_of, x_column
-from halfmax.reporting.phrases import axis_label, pretty_unit
+from halfmax.reporting.phrases import axis_label, pretty_unit, shortened
 
 BLUE, GREY, _RED = "#0b6aa2", "#6b7280", "#b42318"
 MAKER = "made by halfmax"
-_CHAIN_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")
+MODEL_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000")
 _MOST_IN_LEGEND = 12
 _MOST_VECTOR_POINTS = 1500
 _STYLE: Any = {
@@ -99,7 +99,7 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
     top.set_ylabel(axis_label(data, data.response))
     bottom.set(xlabel=axis_label(data, x), ylabel="residual")
     if is_logarithmic(data, x):
-        _logarithmic_x(bottom, data.numbers(x))
+        logarithmic_x(bottom, data.numbers(x))
 
     key: list[Any] = [Patch(color=GREY, alpha=0.43, linewidth=0), Patch(color=GREY, alpha=0.13, linewidth=0)]
     labels = ["95% for the curve", "95% for a reading"]
@@ -109,7 +109,7 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
     for position in np.unique(np.linspace(0, len(names) - 1, _MOST_IN_LEGEND).round().astype(int))[::-1]:
         if label := str(names[position]):
             key.append(Line2D([], [], color=palette[position], marker="o", markersize=4))
-            labels.append(label if len(label) <= 26 else label[:25] + "…")
+            labels.append(shortened(label))
     top.legend(key, labels, loc="upper left", bbox_to_anchor=(1.01, 1))
     return _marked_if_failed(figure, fit)
 
@@ -123,7 +123,7 @@ def _points(axes: Axes, data: Dataset, rows: Integers, x: str, y: Floats, style:
             axes.plot(data.numbers(x)[chosen], y[chosen], marker, **style, **hollow)
 
 
-def _logarithmic_x(axes: Axes, values: Floats) -> None:
+def logarithmic_x(axes: Axes, values: Floats) -> None:
     if values.min() > 0:
         axes.set_xscale("log")
     else:
@@ -149,11 +149,11 @@ def posterior_figure(fit: Fit) -> Figure:
         logarithmic = low > 0 and high > 30 * low
         edges = (np.geomspace if logarithmic else np.linspace)(low, high if high > low else low + 1, 31)
         axes.stairs(np.histogram(draws, edges)[0] / len(draws), edges, fill=True, color=BLUE, alpha=0.3)
-        for chain, colour in zip(draws, _CHAIN_COLOURS if fit.diagnostics.method == "nuts" else (), strict=False):
+        for chain, colour in zip(draws, MODEL_COLOURS if fit.diagnostics.method == "nuts" else (), strict=False):
             axes.stairs(np.histogram(chain, edges)[0], edges, color=colour, linewidth=0.7)
         axes.xaxis.set_major_locator(MaxNLocator(3))
         if logarithmic:
-            _logarithmic_x(axes, edges)
+            logarithmic_x(axes, edges)
             axes.locator_params(axis="x", numticks=4)
         axes.set(xlabel=variable.name + (f" ({pretty_unit(variable.unit)})" if variable.unit else ""), yticks=[])
         axes.spines["left"].set_visible(False)

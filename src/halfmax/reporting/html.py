@@ -4,19 +4,26 @@ import base64
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
 
-from halfmax.analysis import predictive
+from halfmax.analysis import predictive, verdicts
 from halfmax.analysis.result import Result
-from halfmax.reporting import check_text, phrases
+from halfmax.designing.proposal import Plan
+from halfmax.reporting import campaign_text, check_text, phrases, plan_text, ranking_text
 from halfmax.reporting.bands import MOST_SERIES
+from halfmax.reporting.design_figures import course_figure, gain_figure, pointwise_figure
 from halfmax.reporting.figures import as_image, fit_figure, posterior_figure
 
 
 def report_page(result: Result) -> str:
-    return _render("report.html", result=result, most_series=MOST_SERIES)
+    return _render("report.html", result=result)
+
+
+def campaign_page(result: Result, status: Mapping[str, Any], plan: Plan | None) -> str:
+    return _render("campaign.html", result=result, status=status, plan=plan)
 
 
 def index_page(title: str, groups: Mapping[str, Result], links: Mapping[str, str], errors: Mapping[str, str]) -> str:
@@ -38,6 +45,14 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals.update(
         checks=check_text,
+        campaign_text=campaign_text,
+        most_series=MOST_SERIES,
+        verdicts=verdicts,
+        ranking_text=ranking_text,
+        plan_text=plan_text,
+        pointwise_figure=pointwise_figure,
+        gain_figure=gain_figure,
+        course_figure=course_figure,
         predictive=predictive,
         phrases=phrases,
         fit_figure=fit_figure,

@@ -64,6 +64,10 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
+def shortened(label: str) -> str:
+    return label if len(label) <= 26 else label[:25] + "…"
+
+
 def pretty_unit(unit: str | None) -> str:
     micro = re.sub(r"\bu(?=(M|mol|g|L)\b)", "µ", unit or "")
     return micro.replace("*", "·").replace("^2", "²") if "." not in micro else micro

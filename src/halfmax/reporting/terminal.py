@@ -10,9 +10,13 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from halfmax.analysis.comparison import Ranking
+from halfmax.analysis.finding import Finding
 from halfmax.analysis.result import Result
+from halfmax.analysis.verdicts import predictive_sentence, verdict_sentence
 from halfmax.inference.sample import Progress, silent
 from halfmax.reporting import phrases
+from halfmax.reporting.ranking_text import ranking_table, where_sentence
 
 _MOST_CURVES = 24
 
@@ -23,6 +27,8 @@ def plain(text: str, style: str = "") -> Text:
 
 def render(result: Result) -> Group:
     parts: list[RenderableType] = [plain(result.title, "bold underline"), plain(phrases.data_sentence(result))]
+    if len(result) > 1:
+        parts += ["", *_ranking(result.ranking, result)]
     for name, fit in result.items():
         heading = plain(name, "bold cyan")
         heading += plain(f"   {phrases.subtitle(fit)}", "not bold default")
@@ -40,12 +46,31 @@ def render(result: Result) -> Group:
         share = phrases.r_squared_text(result.r_squared[name].overall)
         summary = f"R² {share}. {verdict}: {phrases.diagnostics_sentence(fit.diagnostics)}."
         parts.append(Padding(plain(summary, "dim" if fit.diagnostics.passed else "red"), (0, 0, 0, 2), expand=False))
-    if result.findings:
-        notes = Table.grid(padding=(0, 1))
-        for finding in result.findings:
-            notes.add_row(" -", plain(finding.message))
-        parts += ["", plain("Findings", "bold yellow"), notes]
-    return Group(*parts)
+    return Group(*parts, *_findings(result.findings))
+
+
+def _ranking(ranking: Ranking, result: Result | None) -> list[RenderableType]:
+    parts: list[RenderableType] = [plain(verdict_sentence(ranking), "bold")]
+    if len(ranking.assessments) > 1:
+        parts.append(_table(*ranking_table(ranking)))
+    if checks := f"{predictive_sentence(ranking)} {where_sentence(result) if result else ''}".strip():
+        parts.append(Padding(plain(checks, "dim"), (0, 0, 0, 2), expand=False))
+    return parts
+
+
+def _findings(findings: Sequence[Finding]) -> list[RenderableType]:
+    notes = Table.grid(padding=(0, 1))
+    for finding in findings:
+        notes.add_row(" -", plain(finding.message))
+    return ["", plain("Findings", "bold yellow"), notes] if findings else []
+
+
+def ranking_as_text(ranking: Ranking, result: Result | None, findings: Sequence[Finding]) -> str:
+    return _text(Group(*_ranking(ranking, result), *_findings(findings)))
+
+
+def wrapped(text: str) -> str:
+    return _text(plain(text))
 
 
 def as_text(result: Result) -> str:

@@ -10,9 +10,7 @@ from halfmax.errors import InputError
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.folders import save_result
 from halfmax.workflow.running import Fits, Groups, open_job, run, run_groups
-from halfmax.workflow.writing import write_file
-
-_MARK = b'<meta name="generator" content="halfmax'
+from halfmax.workflow.writing import write_report
 
 
 def fit(
@@ -56,5 +54,4 @@ def report(fits: Fits, path: str | PathLike[str] = "report.html") -> Path:
 
     if not isinstance(fits, Fits):
         raise InputError("report takes the fits of one table or one group. For all groups, use halfmax.save.")
-    write_file(Path(path), report_page(fits).encode(errors="replace"), lambda old: _MARK in old[:1000])
-    return Path(path)
+    return write_report(Path(path), report_page(fits))

@@ -7,12 +7,11 @@ from halfmax.analysis import predictive
 from halfmax.analysis.result import FORMAT, Result
 from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source
-from halfmax.inference.fit import Fit
 from halfmax.inference.sample import Progress
 from halfmax.reporting.check_text import checks_text
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.planning import is_planned, planned_problems
-from halfmax.workflow.sources import fits_or_job, fitted
+from halfmax.workflow.sources import Fitted, fits_or_job, fitted
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,9 +39,7 @@ class Checks:
         return {"format": FORMAT, "models": models}
 
 
-def check(
-    source: Result | Fit | Source, models: Any = None, *, signal: str | float | None = None, **options: Any
-) -> Checks:
+def check(source: Fitted | Source, models: Any = None, *, signal: str | float | None = None, **options: Any) -> Checks:
     """Check the priors, the fit, and how well each rate or curve is predicted from the others.
 
     `source` is what `fit` gave, or what it takes, with its options. For a table whose readings are still empty only
@@ -50,8 +47,8 @@ def check(
     """
     opened = fits_or_job(source, {"models": models, **options})
     if not isinstance(opened, Result) and is_planned(opened.table):
-        problems, settings = planned_problems(opened, signal), opened.study.settings
-        priors = {each.model.name: predictive.prior_check(each, settings, planned=True) for each in problems}
+        problems, study = planned_problems(opened, signal)
+        priors = {each.model.name: predictive.prior_check(each, study.settings, planned=True) for each in problems}
         return Checks(opened.table, priors, {}, {})
     with progress_bar() as progress:
         return _checked(fitted(opened, progress), progress)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from halfmax.analysis.finding import Finding
+from halfmax.analysis.ranking_json import stored_assessment
 from halfmax.analysis.result import FORMAT
 from halfmax.data.reading import to_csv
 from halfmax.engine.wells import Linearisation, PlateProblem
@@ -151,4 +152,9 @@ def _load_fits(folder: Path, content: dict[str, Any]) -> Fits:
         )
         statistics = arrays.get("sample_stats", {})
         fits.append(Fit(problem, study.settings, arrays["posterior"], estimates, diagnostics, evidence, statistics))
-    return Fits(study, job.table, fits, [Finding(**finding) for finding in content["findings"]])
+    assessments = {
+        fit.name: stored_assessment(entry, fit.evidence)
+        for fit, entry in zip(fits, content["models"], strict=True)
+        if fit.diagnostics.passed
+    }
+    return Fits(study, job.table, fits, [Finding(**finding) for finding in content["findings"]], assessments)

@@ -10,17 +10,25 @@ from halfmax.engine.problem import Problem
 from halfmax.errors import InputError, quote
 from halfmax.workflow.preparation import prepare
 from halfmax.workflow.running import Job
+from halfmax.workflow.study import Study
 
 
 def is_planned(table: Dataset) -> bool:
     return not table.fitted.any()
 
 
-def planned_problems(job: Job, signal: str | float | None) -> list[Problem]:
-    """The problems for stand-in readings that rise to `signal`, or else to what the user's priors predict."""
+def problems_of(job: Job, signal: str | float | None) -> tuple[list[Problem], Study]:
+    """What `prepare` gives, whether the table has readings or not."""
+    return (
+        planned_problems(job, signal) if is_planned(job.table) else prepare(job.study, job.table, job.optional_priors)
+    )
+
+
+def planned_problems(job: Job, signal: str | float | None) -> tuple[list[Problem], Study]:
+    """What `prepare` gives for stand-in readings that rise to `signal`, or else to what the user's priors predict."""
     table = job.table
     if signal is None:
-        sizes = [_predicted_size(_with_signal(job, trial)) for trial in (1.0, 1e3)]
+        sizes = [_predicted_size(_with_signal(job, trial)[0]) for trial in (1.0, 1e3)]
         if not (sizes[0] > 0 and np.isclose(sizes[0], sizes[1], rtol=1e-3, atol=0)):
             raise InputError(
                 f"{table.source} has no readings yet, so the priors need a scale. Give the largest {table.response} "
@@ -33,12 +41,12 @@ def planned_problems(job: Job, signal: str | float | None) -> list[Problem]:
     return _with_signal(job, size)
 
 
-def _with_signal(job: Job, size: float) -> list[Problem]:
+def _with_signal(job: Job, size: float) -> tuple[list[Problem], Study]:
     table = job.table
     rise = table.numbers("time") if table.has_curves else np.arange(len(table), dtype=float)
     readings = size * (0.001 + 0.999 * rise / (rise.max() or 1))
     filled = table.with_column(table.response, readings, table.unit(table.response))
-    return prepare(job.study, replace(filled, status=np.full(len(table), Status.OBSERVED)), job.optional_priors)[0]
+    return prepare(job.study, replace(filled, status=np.full(len(table), Status.OBSERVED)), job.optional_priors)
 
 
 def _predicted_size(problems: list[Problem]) -> float:

@@ -16,8 +16,10 @@ from halfmax.models.building import Choices, build_model, given_prior
 from halfmax.models.laws import find_law
 from halfmax.models.model import Model
 from halfmax.models.noise import default_errors
-from halfmax.workflow.study import ModelChoice, Study
+from halfmax.workflow.study import ModelChoice, Study, check_odds
 
+# In place of a hash, for default priors that a campaign keeps from round to round.
+ANY_DATA = "any data"
 _USUAL_MODELS = ("michaelis-menten", "hill")
 
 
@@ -37,7 +39,7 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
     for choice in study.models:
         law = find_law(choice.law)
         fingerprints.append(_fingerprint(study, law.equation, data))
-        stored = choice.default_priors if choice.defaults_for == fingerprints[-1] else {}
+        stored = choice.default_priors if choice.defaults_for in (fingerprints[-1], ANY_DATA) else {}
         priors = {**study.priors, **choice.priors}
         choices = Choices(study.errors or "", study.p0, study.offset, priors, stored, study.enzyme_details)
         models.append(replace(build_model(law, tracks, choices), name=choice.name or law.name))
@@ -45,6 +47,7 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
         if [model.name for model in models].count(models[-1].name) > 1:
             raise InputError(f"The model {quote(models[-1].name)} is given twice. Remove one, or name them apart.")
     priors = _used_priors(study.priors, models, optional_priors)
+    check_odds(study.odds, [model.name for model in models])
     data = screened(data, models)
     if not data.observed.any():
         raise InputError(f"{data.source} has no measured readings, only limits or exact zeros. Add some.")
@@ -92,7 +95,12 @@ def _with_default_priors(study: Study, choice: ModelChoice, model: Model, finger
         for each in model.parameters
         if not each.spread and given_prior(each.name, given, model) is None
     }
-    return choice.model_copy(update={"default_priors": defaults, "defaults_for": fingerprint})
+    return choice.model_copy(
+        update={
+            "default_priors": defaults,
+            "defaults_for": ANY_DATA if choice.defaults_for == ANY_DATA else fingerprint,
+        }
+    )
 
 
 def _fingerprint(study: Study, equation: str, data: Dataset) -> str:

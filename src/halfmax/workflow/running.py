@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from halfmax.analysis.comparison import Assessment, assessed
 from halfmax.analysis.determination import with_determination
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.result import Result
@@ -14,6 +15,7 @@ from halfmax.data.reading import Source, read
 from halfmax.data.selection import split_by
 from halfmax.errors import InputError
 from halfmax.inference.fit import Fit, fit_problem
+from halfmax.inference.hypothesis import OwnHypothesis
 from halfmax.inference.sample import Progress, silent
 from halfmax.workflow.preparation import prepare, selected_rows
 from halfmax.workflow.study import Study, load_study, parse_study
@@ -25,9 +27,14 @@ class Fits(Result):
     """The fits of a study by model name, with its `findings`. Print it for a table, or use `to_dict()`."""
 
     def __init__(
-        self, study: Study, table: Dataset, fits: Sequence[Fit], findings: Sequence[Finding] | None = None
+        self,
+        study: Study,
+        table: Dataset,
+        fits: Sequence[Fit],
+        findings: Sequence[Finding] | None = None,
+        assessments: Mapping[str, Assessment] | None = None,
     ) -> None:
-        super().__init__(study.title or table.source, fits, findings)
+        super().__init__(study.title or table.source, fits, findings, assessments, study.odds)
         self.study, self.table = study, table
 
     def __repr__(self) -> str:
@@ -88,13 +95,15 @@ def open_job(source: Source, options: Mapping[str, Any]) -> Job:
     return Job(study.overridden_by(given), read(data), (path, data), optional)
 
 
-def run(job: Job, progress: Progress = silent) -> Fits:
+def run(job: Job, progress: Progress = silent, *, predictive: bool = True) -> Fits:
+    """Unless `predictive`, the models are ranked by their evidence alone."""
     problems, study = prepare(job.study, job.table, job.optional_priors)
     fits = []
     for problem in problems:
         named = _named(progress, problem.model.name)
         fits.append(with_determination(fit_problem(problem, study.settings, named), named))
-    return Fits(study, job.table, fits)
+    assessments = assessed([OwnHypothesis(fit) for fit in fits], progress, predictive=predictive)
+    return Fits(study, job.table, fits, None, assessments)
 
 
 def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What a question about a study starts from: fits that exist, or a job that has still to be run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,28 +13,45 @@ from halfmax.inference.sample import Progress
 from halfmax.workflow.folders import RESULT_FILE, load
 from halfmax.workflow.running import Groups, Job, open_job, run
 
+type Fitted = Fit | Mapping[str, Fit] | Sequence[Fit]
+
 _ONE_GROUP = (
     "This answers for one group at a time. Choose it with --where in place of --by, or give its fits or its folder "
     "under groups/ in a result."
 )
 
 
-def fits_or_job(source: Result | Fit | Source, options: Mapping[str, Any]) -> Result | Job:
+def fits_or_job(source: Fitted | Source, options: Mapping[str, Any]) -> Result | Job:
     """A result folder opens without sampling, unless an option changes its study."""
     given = [name for name, value in options.items() if value is not None]
     if isinstance(source, str | PathLike) and (Path(source) / RESULT_FILE).exists() and not given:
         source = load(source)
-    if isinstance(source, Groups):
-        raise InputError(_ONE_GROUP)
-    if isinstance(source, Result | Fit):
+    if isinstance(source, Fit | Mapping | list | tuple):
         if given:
             raise InputError(f"These are already fitted, so {listing(given)} can't apply. Give that to halfmax.fit.")
-        return source if isinstance(source, Result) else Result(source.data.source, [source], [])
+        return as_result(source)
     job = open_job(source, options)
     if job.study.by:
         raise InputError(_ONE_GROUP)
     return job
 
 
+def as_result(source: Fitted) -> Result:
+    """Single fits are known by their keys, or else by their names, numbered if they repeat."""
+    if isinstance(source, Result):
+        return source
+    if isinstance(source, Groups):
+        raise InputError(_ONE_GROUP)
+    fits = [source] if isinstance(source, Fit) else list(source.values() if isinstance(source, Mapping) else source)
+    if not fits or not all(isinstance(fit, Fit) for fit in fits):
+        raise InputError("Give what halfmax.fit gave, or a list or dictionary of its single fits, like fits['hill'].")
+    own = [fit.name for fit in fits]
+    names = [
+        f"{name} {own[: index + 1].count(name)}" if own.count(name) > 1 else name for index, name in enumerate(own)
+    ]
+    named = zip(map(str, source) if isinstance(source, Mapping) else names, fits, strict=True)
+    return Result(fits[0].data.source, [fit.renamed(name) for name, fit in named])
+
+
 def fitted(opened: Result | Job, progress: Progress) -> Result:
-    return opened if isinstance(opened, Result) else run(opened, progress)
+    return opened if isinstance(opened, Result) else run(opened, progress, predictive=False)

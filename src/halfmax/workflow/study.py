@@ -1,5 +1,6 @@
 """A study: every choice about a fit, as `study.toml`, the command line and Python all give it."""
 
+import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,9 +12,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from halfmax.analysis.result import FORMAT
 from halfmax.data.enzyme import Enzyme
 from halfmax.data.tables import read_text
-from halfmax.errors import InputError, quote, suggestion
+from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.inference.sampling import DEFAULT_DRAWS, DEFAULT_SEED, Sampler, Settings
 from halfmax.models.curves import Offset, StartingProduct
+from halfmax.models.laws import find_law
 from halfmax.models.priors import split_prior
 
 MAX_MODELS = 50
@@ -60,6 +62,7 @@ class Study(_Options):
     title: str | None = None
     data: str | None = None
     models: list[ModelChoice] = Field([], max_length=MAX_MODELS)
+    odds: dict[str, float] = {}
     errors: Literal["constant", "combined", "plate"] | None = None
     where: list[str] = []
     exclude: list[str] = []
@@ -85,6 +88,12 @@ class Study(_Options):
             return [{"law": item} if isinstance(item, str) else item for item in items]
         return items
 
+    @field_validator("odds", mode="before")
+    @classmethod
+    def _odds_by_name(cls, given: Any) -> Any:
+        listed = [given] if isinstance(given, str) else given
+        return dict(str(text).rpartition("=")[::2] for text in listed) if isinstance(listed, list | tuple) else given
+
     @property
     def settings(self) -> Settings:
         return Settings(self.sampler, self.draws, self.seed)
@@ -108,6 +117,14 @@ class Study(_Options):
         merged["exclude"] = self.exclude + other.exclude
         return self.model_copy(update={"models": models, **changes, **merged})
 
+    def with_model(self, choice: ModelChoice, odds: float | None) -> "Study":
+        if len(self.models) == MAX_MODELS:
+            raise InputError(
+                f"A study takes up to {MAX_MODELS} models. Start another with those that are left in play."
+            )
+        own = {} if odds is None else {choice.name or find_law(choice.law).name: odds}
+        return self.model_copy(update={"models": [*self.models, choice], "odds": {**self.odds, **own}})
+
     def to_toml(self) -> str:
         fields = self.model_dump(exclude_none=True)
         fields["models"] = [_without_empty(model) for model in fields["models"]]
@@ -124,20 +141,35 @@ def parse_study(options: Mapping[str, Any], source: str | None = None) -> Study:
     given = {_SYNONYMS.get(keys[key], keys[key]): value for key, value in options.items() if value is not None}
     if isinstance(given.get("format"), int) and given["format"] > FORMAT:
         raise InputError(f"{source} has format {given['format']}, from a later halfmax. Upgrade to read it.")
+    return validated(Study, given, source)
+
+
+def validated[T: BaseModel](kind: type[T], given: Mapping[str, Any], source: str | None) -> T:
     try:
-        return Study.model_validate(given)
+        return kind.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
     path = [part for part in fault["loc"] if isinstance(part, str) and part not in ("str", "float")]
     place = f"{source}: {'.'.join(path)}" if source else "--" + path[0].replace("_", "-")
     if fault["type"] == "extra_forbidden":
-        known = ModelChoice.model_fields if len(path) > 1 else Study.model_fields
+        known = ModelChoice.model_fields if len(path) > 1 else kind.model_fields
         raise InputError(f"{place} is not an option.{suggestion(path[-1], known)} The options are: {', '.join(known)}.")
     if fault["type"] == "value_error":
         raise InputError(str(fault["ctx"]["error"]))
     if fault["type"] == "missing":
         raise InputError(f'{place} is missing. Add it, as in law = "hill".')
     raise InputError(f"{place} is {quote(fault['input'])}. {fault['msg'].replace('Input', 'It')}.")
+
+
+def check_odds(odds: Mapping[str, float], names: list[str]) -> dict[str, float]:
+    for name, value in odds.items():
+        if name not in names:
+            raise InputError(
+                f"There are odds on {quote(name)}, but no such model. Write 'hill=0.2', for one of {listing(names)}."
+            )
+        if not isinstance(value, int | float) or not 0 < value < math.inf:
+            raise InputError(f"The odds on {name} are {quote(value)}. Give a number above zero; other models have 1.")
+    return dict(odds)
 
 
 def load_study(path: Path) -> Study:

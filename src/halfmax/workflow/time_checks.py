@@ -14,10 +14,9 @@ from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source
 from halfmax.data.units import Quantity
 from halfmax.errors import InputError, quote
-from halfmax.inference.fit import Fit
 from halfmax.reporting.check_text import time_check_text
 from halfmax.reporting.terminal import progress_bar
-from halfmax.workflow.sources import fits_or_job, fitted
+from halfmax.workflow.sources import Fitted, fits_or_job, fitted
 from halfmax.workflow.writing import write_figure
 
 
@@ -50,7 +49,7 @@ class TimeCheck:
 
 
 def time_check(
-    source: Result | Fit | Source, models: Any = None, *, threshold: str | float = "10%/h", run: int = 2, **options: Any
+    source: Fitted | Source, models: Any = None, *, threshold: str | float = "10%/h", run: int = 2, **options: Any
 ) -> TimeCheck:
     """Predict each reading's time from its product, before and after cutting the plateau off each curve.
 

@@ -48,11 +48,11 @@ def time_to(
 ) -> Times:
     """When the product reaches `target`: in new wells at each `substrate`, or in each measured `curve`.
 
-    With neither, it is for new wells at the measured concentrations. Of several fits, the first is used.
+    With neither, it is for new wells at the measured concentrations. Of several fits, the best is used.
     """
     if not isinstance(fit, Fit | Result):
         raise InputError("time_to takes the fit of one table or one group. Choose a group, or use where and not by.")
-    fit = fit if isinstance(fit, Fit) else next(iter(fit.values()))
+    fit = fit if isinstance(fit, Fit) else fit.best
     data, curves = fit.data, _listed(curve)
     amount = _amount(target, "The target", timing.product_and_time_units(data)[0], "the product")
     levels: list[float | None] = []

@@ -32,7 +32,7 @@ def unused_name(path: Path) -> Path:
 
 def check_writable(folder: Path, names: Collection[str], inputs: Collection[Path] = ()) -> None:
     """Refuse now, and not after a long fit, what `write_folder` would refuse."""
-    with _reporting(folder):
+    with reporting_errors(folder):
         existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
         if not existing.is_dir():
             raise InputError(f"{existing} is not a folder. {_ELSEWHERE}")
@@ -48,7 +48,7 @@ def check_writable(folder: Path, names: Collection[str], inputs: Collection[Path
 
 def write_folder(folder: Path, fill: Callable[[Path], None], inputs: Collection[Path] = ()) -> None:
     """Let `fill` write into a scratch folder, then move its files in, and remove those of an earlier result."""
-    with _reporting(folder):
+    with reporting_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".halfmax-") as scratch_name:
             scratch = Path(scratch_name)
@@ -69,13 +69,20 @@ def write_folder(folder: Path, fill: Callable[[Path], None], inputs: Collection[
 
 def write_file(path: Path, content: bytes, is_ours: Callable[[bytes], bool]) -> None:
     """Write one file whole or not at all. An existing one is replaced only if it `is_ours`."""
-    with _reporting(path):
+    with reporting_errors(path):
         if path.exists() and not is_ours(path.read_bytes()):
             raise InputError(f"{path} exists, and halfmax didn't write it or it has changed. Choose another name.")
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".halfmax-") as scratch:
             (Path(scratch) / path.name).write_bytes(content)
             os.replace(Path(scratch) / path.name, path)
+
+
+def write_report(path: Path, page: str) -> Path:
+    write_file(
+        path, page.encode(errors="replace"), lambda old: b'<meta name="generator" content="halfmax' in old[:1000]
+    )
+    return path
 
 
 def write_figure(path: Path, figure: "Figure") -> Path:
@@ -124,7 +131,7 @@ def _write_manifest(folder: Path, scratch: Path, files: dict[str, list[str]], *,
 
 
 @contextmanager
-def _reporting(path: Path) -> Iterator[None]:
+def reporting_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

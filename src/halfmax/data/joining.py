@@ -1,0 +1,84 @@
+"""Tables that continue one another: rows to fill in, and several tables as one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from halfmax.arrays import Floats
+from halfmax.data.dataset import CONCENTRATIONS, REPEATS, Column, Dataset, Status
+from halfmax.data.tracks import Tracks
+from halfmax.errors import InputError
+
+# A table without such a column had none of it.
+_ABSENT_IS_ZERO = ("inhibitor", "added_product")
+
+
+def blank_rows(table: Dataset, wells: Sequence[Mapping[str, float]], times: Floats | None) -> Dataset:
+    """New wells under the table's headers, with what never varied in it filled in, and their readings empty."""
+    each = 1 if times is None else len(times)
+    size, columns = each * len(wells), {}
+    for name in dict.fromkeys([*(["curve"] if table.has_curves else []), *table.names, *wells[0]]):
+        values: np.ndarray
+        if name in wells[0]:
+            values = np.repeat([well[name] for well in wells], each)
+        elif name == table.response:
+            values = np.full(size, np.nan)
+        elif times is not None and name == "time":
+            values = np.tile(times, len(wells))
+        elif name == "curve" and table.has_curves:
+            values = np.repeat(_unused("new", Tracks.of(table).wells, len(wells)), each)
+        elif len(set(table.labels(name))) == 1 and name != "round":
+            values = np.repeat(table.columns[name].values[:1], size)
+        else:
+            label = _unused("next", table.labels(name).tolist(), 1)[0] if name in REPEATS else ""
+            values = np.full(size, np.nan) if name in CONCENTRATIONS else np.full(size, label, dtype=object)
+        columns[name] = Column(values, table.unit(name) if name in table.columns else None)
+    return Dataset(columns, table.response, np.full(size, Status.MISSING), np.arange(2, size + 2), "the next wells")
+
+
+def _unused(stem: str, taken: Sequence[str], wanted: int) -> np.ndarray:
+    known = set(taken)
+    names = (name for number in count(1) if (name := f"{stem} {number}") not in known)
+    return np.array([next(names) for _ in range(wanted)], dtype=object)
+
+
+def joined(tables: Sequence[Dataset]) -> Dataset:
+    """One table in the first one's units. Its rows count on as they would in a file of them all."""
+    tables = [_with_curve_names(table) for table in tables]
+    units = {name: table.unit(name) for table in reversed(tables) for name in table.names if table.unit(name)}
+    names = list(dict.fromkeys(name for table in tables for name in table.names))
+    pattern = replace(tables[0], columns={name: Column(np.empty(0), units.get(name)) for name in names})
+    tables = [table.in_units_of(pattern) for table in tables]
+    columns = {}
+    for name in names:
+        holders = [table for table in tables if name in table.columns]
+        is_text = any(table.columns[name].values.dtype == object for table in holders)
+        parts = [
+            (table.labels(name) if is_text else table.numbers(name))
+            if name in table.columns
+            else _filler(table, name, holders)
+            for table in tables
+        ]
+        columns[name] = Column(np.concatenate(parts), units.get(name))
+    status = np.concatenate([table.status for table in tables])
+    return replace(tables[0], columns=columns, status=status, lines=np.arange(2, len(status) + 2))
+
+
+def _with_curve_names(table: Dataset) -> Dataset:
+    if not table.has_curves or "curve" in table.columns:
+        return table
+    tracks = Tracks.of(table)
+    return table.with_column("curve", np.array(tracks.wells, dtype=object)[tracks.well_of_row])
+
+
+def _filler(table: Dataset, name: str, holders: Sequence[Dataset]) -> np.ndarray:
+    known = np.concatenate([holder.labels(name) for holder in holders])
+    if name in _ABSENT_IS_ZERO:
+        return np.zeros(len(table))
+    if name not in CONCENTRATIONS:
+        return np.full(len(table), known[0] if len(set(known)) == 1 and name not in REPEATS else "", dtype=object)
+    if len(set(known)) > 1:
+        raise InputError(f"{table.source} has no {name} column, but {holders[0].source} has, and it varies. Add it.")
+    return np.full(len(table), holders[0].numbers(name)[0])

@@ -1,0 +1,115 @@
+"""Figures for the discovery loop: where models differ, what each well would tell, and a campaign's course."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from halfmax.analysis.result import Result
+from halfmax.arrays import Floats
+from halfmax.data.dataset import Dataset
+from halfmax.designing.proposal import Plan
+from halfmax.designing.stopping import SURE
+from halfmax.reporting.figures import BLUE, GREY, MODEL_COLOURS, curve_colours, logarithmic_x, styled
+from halfmax.reporting.phrases import axis_label, shortened, unit_after
+from halfmax.reporting.ranking_text import unit_conditions
+
+_MOST_LINES = 13
+_ORANGE = "#d55e00"
+
+
+@styled
+def pointwise_figure(result: Result) -> Figure:
+    """How much better each rival predicts each left-out unit than the best model does."""
+    best, *rivals = result.ranking.predictions()
+    pointwise, conditions = result.ranking.pointwise(), unit_conditions(result)
+    figure = Figure((8.4, 2.9), layout="constrained")
+    axes, kind = figure.subplots(), "curve" if result.data.has_curves else "rate"
+    x = conditions[1] if conditions else np.arange(1.0, len(pointwise[best]) + 1)
+    for name, colour in zip(rivals, MODEL_COLOURS, strict=False):
+        axes.plot(x, pointwise[name] - pointwise[best], "o", color=colour, markersize=4.5 if len(x) < 150 else 2,
+                  label=shortened(name), rasterized=len(x) > 1500)  # fmt: skip
+    axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+    axes.set(
+        xlabel=axis_label(result.data, conditions[0]) if conditions else kind,
+        ylabel=f"elpd of each {kind},\nless that of {shortened(best)}",
+    )
+    _scale_x(axes, x)
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+@styled
+def gain_figure(plan: Plan, data: Dataset) -> Figure:
+    """The gain of one well along the condition with the most levels, with a line for each level of the next."""
+    levels = plan.candidates.levels
+    x, *others = sorted(levels, key=lambda name: -len(levels[name].values))
+    conditions, profile = plan.candidates.conditions, plan.choice.profile
+    gains, errors = np.array([(each.value, each.error) for each in profile]).T
+    second = others[0] if others and len(levels[others[0]].values) > 1 else None
+    lines = levels[second].values if second else np.zeros(1)
+    lines = lines[np.unique(np.linspace(0, len(lines) - 1, _MOST_LINES).round().astype(int))]
+    figure = Figure((8.4, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for value, colour in zip(lines, curve_colours(len(lines)), strict=True):
+        on_line = conditions[second] == value if second else np.ones(len(gains), dtype=bool)
+        # With three conditions or more, the best over the rest.
+        shown = [
+            max(np.flatnonzero(on_line & (conditions[x] == level)), key=gains.__getitem__) for level in levels[x].values
+        ]
+        label = f"{second.replace('_', ' ')} {value:.3g}{unit_after(data.unit(second))}" if second else "one well"
+        axes.plot(levels[x].values, gains[shown], color=colour, label=label, marker="." if len(shown) < 15 else None)
+        band = np.maximum(gains[shown] - 2 * errors[shown], 0), gains[shown] + 2 * errors[shown]
+        axes.fill_between(levels[x].values, *band, color=colour, alpha=0.15, linewidth=0)
+    counts = Counter(plan.choice.picks)
+    axes.plot(
+        conditions[x][list(counts)],
+        gains[list(counts)],
+        "o",
+        color=_ORANGE,
+        label="chosen wells",
+        clip_on=False,
+        zorder=3,
+    )
+    for pick, count in counts.items():
+        if count > 1:
+            axes.annotate(
+                f"×{count}",
+                (conditions[x][pick], gains[pick]),
+                (0, 6),
+                textcoords="offset points",
+                ha="center",
+                color=_ORANGE,
+            )
+    about = "the mechanism" if plan.question.parameter is None else plan.question.goal
+    axes.set(
+        xlabel=axis_label(data, x),
+        ylabel=f"information about {about} (nats)",
+        ylim=(0, 1.15 * (gains + errors).max() or 1),
+    )
+    _scale_x(axes, levels[x].values)
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+@styled
+def course_figure(probabilities: Sequence[Mapping[str, float]], rounds: Sequence[int]) -> Figure:
+    """Each model's probability after each round."""
+    figure = Figure((8.4, 2.9), layout="constrained")
+    axes = figure.subplots()
+    for name, colour in zip(probabilities[-1], [*MODEL_COLOURS, *[BLUE] * len(probabilities[-1])], strict=False):
+        chances = [each.get(name, np.nan) for each in probabilities]
+        axes.plot(rounds, chances, "o-", color=colour, label=shortened(name), clip_on=False)
+    axes.axhline(SURE, color=GREY, linewidth=0.8, linestyle=":")
+    axes.set(xlabel="round", ylabel="probability", ylim=(0, 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def _scale_x(axes: Axes, values: Floats) -> None:
+    if values.min() >= 0 and values.any() and values.max() > 12 * values[values > 0].min():
+        logarithmic_x(axes, values)

@@ -1,0 +1,66 @@
+"""A ranking as a table, and where each model predicts better."""
+
+import numpy as np
+
+from halfmax.analysis.comparison import Ranking
+from halfmax.analysis.result import Result
+from halfmax.analysis.verdicts import probability_text
+from halfmax.arrays import Floats
+from halfmax.errors import listing
+from halfmax.reporting.bands import x_column
+from halfmax.reporting.phrases import unit_after
+
+# A difference in elpd that is worth a mention.
+_NOTABLE = 0.5
+
+
+def ranking_table(ranking: Ranking, criterion: str = "loo") -> tuple[list[str], list[list[str]]]:
+    """Headers and rows, the most probable first. Columns that don't apply are left out."""
+    chances, by_loo = ranking.probabilities, ranking.predictions(criterion)
+    names = sorted(
+        ranking.assessments, key=lambda name: -chances[name] if chances else -by_loo[name].elpd if by_loo else 0
+    )
+    columns = {"model": names}
+    if chances:
+        columns["probability"] = [probability_text(chances[name]) for name in names]
+        others = ranking.with_narrower_priors, ranking.with_wider_priors
+        columns["with priors ×½, ×3"] = [
+            ", ".join(probability_text(each[name]) if each else "?" for each in others) for name in names
+        ]
+        evidences = [ranking.assessments[name].evidence for name in names]
+        columns["log evidence"] = [f"{each.log:.2f} ± {each.error:.2f}" for each in evidences if each]
+    if by_loo:
+        scores = [by_loo[name] for name in names]
+        columns["elpd"] = [f"{each.elpd:.1f}" for each in scores]
+        columns["behind"] = [
+            f"{-each.difference:.1f} ± {each.difference_error:.1f}" if each.difference else "" for each in scores
+        ]
+        columns["stacking"] = [f"{each.weight:.2f}" for each in scores]
+    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+
+
+def unit_conditions(result: Result) -> tuple[str, Floats] | None:
+    """The condition that tells the units apart best, with its value in each."""
+    fit = next(iter(result.values()))
+    if not any(map(fit.data.varies, fit.columns)):
+        return None
+    name = max(fit.columns, key=fit.data.count) if fit.data.has_curves else x_column(fit)
+    tracks = fit.problem.tracks
+    return name, tracks.numbers(name)[np.searchsorted(tracks.well_of_track, fit.units)]
+
+
+def where_sentence(result: Result) -> str:
+    ranked, pointwise, conditions = (
+        list(result.ranking.predictions()),
+        result.ranking.pointwise(),
+        unit_conditions(result),
+    )
+    if len(ranked) < 2 or conditions is None:
+        return ""
+    levels, level = np.unique(conditions[1], return_inverse=True)
+    gaps, parts = np.bincount(level, pointwise[ranked[0]] - pointwise[ranked[1]]), []
+    for name, lead in ((ranked[0], gaps), (ranked[1], -gaps)):
+        if len(top := np.sort([place for place in np.argsort(-lead)[:4] if lead[place] > _NOTABLE])):
+            where = listing(f"{value:.3g}" for value in levels[top]) + unit_after(result.data.unit(conditions[0]))
+            parts.append(f"{name} predicts better mostly at {conditions[0].replace('_', ' ')} {where}")
+    return "; ".join(parts) + "." if parts else ""
