@@ -13,6 +13,7 @@ from halfmax.workflow.running import open_job
 
 STUDIES = Path(hm.__file__).parent / "workflow" / "studies"
 MM = "michaelis-menten"
+# The cooperativity study by quadrature.
 EXACT = json.loads((Path(__file__).parent / "cooperativity-exact.json").read_text())
 RATES = "substrate (uM),rate (uM/min)\n0.5,4.9\n1,8.8\n2,17.1\n4,28\n8,45.2\n16,60.9\n32,77\n64,86.1\n"
 

@@ -4,20 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from support import MM, STUDIES
+from support import EXACT, MM, STUDIES
 
 import halfmax as hm
 
-# Mean and sd, by quadrature.
-COOPERATIVITY = {
-    MM: {"vmax": (140.44458, 6.48796), "km": (11.725107, 1.648922), "sigma": (7.29059, 1.617713)},
-    "hill": {
-        "vmax": (122.93374, 3.92949),
-        "k_half": (8.679804, 0.670094),
-        "h": (1.505933, 0.138658),
-        "sigma": (4.406122, 1.039842),
-    },
-}
 # Mean and sd from long converged runs, to the digits that were recorded.
 CASPASE = {
     "caspase-1": {"vmax": "92 32", "km": "19.4 7.4", "vmax_over_km": "4.79 0.19", "sigma": "0.117"},
@@ -45,12 +35,13 @@ def rounding(text):
 @pytest.mark.parametrize("seed", [1, 2])
 def test_cooperativity_matches_quadrature(sampler, method, seed):
     fits = hm.fit(STUDIES / "cooperativity.toml", sampler=sampler, seed=seed)
-    for name, exact in COOPERATIVITY.items():
+    for name, exact in EXACT["models"].items():
         fit = fits[name]
         assert fit.diagnostics.passed
         assert fit.diagnostics.method == method
         assert method == "nuts" or fit.diagnostics.ess_bulk >= 4000
-        for parameter, (mean, sd) in exact.items():
+        for parameter, moments in exact["parameters"].items():
+            mean, sd = moments["mean"], moments["sd"]
             draws, estimate = fit.draws[parameter], fit.parameters[parameter]
             assert [estimate.mean, draws.mean()] == pytest.approx([mean, mean], abs=0.1 * sd)
             assert [estimate.sd, draws.std()] == pytest.approx([sd, sd], rel=0.1)
@@ -81,7 +72,9 @@ def test_log_density_integrates_to_the_exact_evidence():
     centre = problem.to_points(problem.layout.join({"vmax": 140, "km": 11.7, "sigma": 7}))
     axes = [np.linspace(value - reach, value + reach, 61) for value, reach in zip(centre, (0.3, 1.4, 1.5), strict=True)]
     density = np.exp(problem.log_density(np.stack(np.meshgrid(*axes), axis=-1)))
-    assert np.log(density.sum() * np.prod([axis[1] - axis[0] for axis in axes])) == pytest.approx(-57.32615, abs=1e-3)
+    assert np.log(density.sum() * np.prod([axis[1] - axis[0] for axis in axes])) == pytest.approx(
+        EXACT["models"][MM]["log_evidence"], abs=1e-3
+    )
 
 
 def test_bundled_caspase_table_is_the_published_one(shared):
