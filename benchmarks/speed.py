@@ -16,8 +16,10 @@ import time
 from pathlib import Path
 
 from peers.caspase_data import STUDIES
+from plates import Plate
 
 PEERS = Path(__file__).parent / "peers"
+HALFMAX = [sys.executable, "-m", "halfmax"]
 SAMPLING_ALONE = """
 import json, sys, halfmax
 [fit] = halfmax.fit(sys.argv[1], sampler=sys.argv[2], draws=int(sys.argv[3])).values()
@@ -38,6 +40,7 @@ def measure(command, environment=None):
         said = json.loads(output.read().splitlines()[-1])
     if "models" in said:
         said = {"ess": min(model["diagnostics"]["ess_bulk"] for model in said["models"])}
+    said = {key: said[key] for key in ("ess", "sampling") if key in said}
     return {**said, "seconds": seconds, "megabytes": usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)}
 
 
@@ -54,20 +57,25 @@ def cold(command):
 
 
 def halfmax(study, sampler, least_ess):
+    return enough([*HALFMAX, "fit", STUDIES / f"{study}.toml", "--json", "--sampler", sampler], least_ess)
+
+
+def enough(command, least_ess):
     """The command, with enough draws to reach the peer's ESS."""
     draws = 1000
-    while True:
-        command = [sys.executable, "-m", "halfmax", "fit", STUDIES / f"{study}.toml", "--json", "--sampler", sampler]
-        command += ["--draws", str(draws)]
-        if (ess := measure(command)["ess"]) >= least_ess:
-            return command
+    while (ess := measure([*command, "--draws", str(draws)])["ess"]) < least_ess:
         draws = math.ceil(draws * least_ess / ess / 100) * 100
+    return [*command, "--draws", str(draws)]
+
+
+def timed(run, seconds="seconds"):
+    return f"{run[seconds]:.3g} s" + (f", ESS {run['ess']:,.0f}" if "ess" in run else "")
 
 
 def row(work, ours, theirs, their_seconds="seconds"):
+    ratio = theirs[their_seconds] / ours["seconds"]
     print(
-        f"| {work} | {ours['seconds']:.2f} s, ESS {ours['ess']:,.0f} | {theirs[their_seconds]:.1f} s, ESS "
-        f"{theirs['ess']:,.0f} | {theirs[their_seconds] / ours['seconds']:.1f}× | {ours['megabytes']:.0f} MB |",
+        f"| {work} | {timed(ours)} | {timed(theirs, their_seconds)} | {ratio:.1f}× | {ours['megabytes']:.0f} MB |",
         flush=True,
     )
 
@@ -88,19 +96,64 @@ def against_pymc(work, study, script, repeats):
         print(f"| the same, sampling alone, `{sampler}` | {rates} | {our_rate / their_rate:.1f}× | |")
 
 
+def discovery(repeats):
+    peer = [sys.executable, PEERS / "cooperativity_pymc.py"]
+    fits = warm([*peer, "--fits"], repeats)
+    for sampler in ("auto", "nuts"):
+        command = [*HALFMAX, "next", STUDIES / "cooperativity.toml", "--json", "--wells", "8", "--sampler", sampler]
+        row(
+            f"cooperativity's fits and 8 wells from 50, against PyMC's fits alone, `{sampler}`",
+            warm(command, repeats),
+            fits,
+        )
+    ours = warm([*peer, "--pipeline"], repeats)
+    row("the pipeline's `fit_all` against PyMC's fits alone", ours, fits)
+    row("the same against PyMC filling the same traces", ours, warm([*peer, "--traces"], repeats))
+
+
+def plate_command(design, folder):
+    path = Path(folder) / f"{design.repeats}-{design.readings}-{design.pipetting}.csv"
+    design.simulate(0).to_csv(path, index=False)
+    return [*HALFMAX, "fit", path, "-m", "michaelis-menten", "--json"]
+
+
+def plate(repeats):
+    with tempfile.TemporaryDirectory() as folder:
+        command = plate_command(Plate(), folder)
+        peer = measure([sys.executable, PEERS / "plate_pymc.py", command[4]])
+        row("12 wells of 60 readings, `plate` errors, against PyMC", warm(enough(command, peer["ess"]), repeats), peer)
+
+
+def growth(repeats):
+    with tempfile.TemporaryDirectory() as folder:
+        for design in (Plate(), Plate(repeats=20), Plate(readings=600)):
+            ours = warm(plate_command(design, folder), repeats)
+            work = f"{design.levels * design.repeats} wells of {design.readings} readings"
+            print(f"| {work} | {timed(ours)} | | | {ours['megabytes']:.0f} MB |", flush=True)
+
+
+def against_stan(python, repeats):
+    stan = measure([*python, PEERS / "caspase_stan.py"])
+    for sampler in ("auto", "nuts"):
+        ours = warm(halfmax("caspase-6", sampler, stan["ess"]), repeats)
+        row(f"caspase model 6 against Stan's sampling alone, `{sampler}`", ours, stan, "sampling")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stan", type=shlex.split)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     print("| Work | halfmax | Peer | Ratio | halfmax's peak memory |\n|---|---|---|---|---|")
-    against_pymc("cooperativity, both models,", "cooperativity", "cooperativity_pymc.py", options.repeats)
+    against_pymc(
+        "cooperativity, both models and their comparison,", "cooperativity", "cooperativity_pymc.py", options.repeats
+    )
+    discovery(options.repeats)
     against_pymc("caspase model 5", "caspase-5", "caspase_pymc.py", options.repeats)
     if options.stan:
-        stan = measure([*options.stan, PEERS / "caspase_stan.py"])
-        for sampler in ("auto", "nuts"):
-            ours = warm(halfmax("caspase-6", sampler, stan["ess"]), options.repeats)
-            row(f"caspase model 6 against Stan's sampling alone, `{sampler}`", ours, stan, "sampling")
+        against_stan(options.stan, options.repeats)
+    plate(options.repeats)
+    growth(1)
 
 
 if __name__ == "__main__":

@@ -150,3 +150,38 @@ def test_two_writers_at_once_both_count_and_a_double_counts_once(campaign, write
     writers = [subprocess.Popen([*command, file], stdout=subprocess.DEVNULL) for file in (*files, files[0])]
     assert sorted(writer.wait() for writer in writers) == [0, 0, 2]
     assert [step["measured_wells"] for step in campaign.status().to_dict()["steps"]] == [8, 16, 24]
+
+
+def test_a_choice_of_rows_never_drops_later_rounds(tmp_path):
+    def two_variants(seed):
+        return pd.concat([rates(seed, 6, 1).assign(variant="wt"), rates(seed + 1, 6, 1).assign(variant="K7A")])
+
+    options = {"where": "variant=wt", "exclude": "substrate=10", "enzyme": "2nM", "goal": "kcat", **QUICK}
+    campaign = hm.Campaign.start(tmp_path / "c", two_variants(0), MM, **options)
+    assert list(pd.read_csv(campaign.status().wells_file)["variant"]) == ["wt"]
+    campaign.run(lambda wells: hill(wells.iloc[:, 0]), rounds=1)
+    campaign.add(two_variants(2))
+    campaign.add(rates(4, repeats=1), exclude="substrate>20", candidates="enzyme=1,4nM")
+    status = campaign.run(lambda wells: hill(wells.iloc[:, 0]) * wells["enzyme (nM)"] / 2, rounds=1)
+    assert [step["measured_wells"] for step in status.to_dict()["steps"]] == [7, 8, 16, 22, 23]
+    assert holds(campaign.fits()[MM].parameters["kcat"], 100 / 0.002)
+
+
+def test_a_plans_priors_keep_their_units(tmp_path):
+    campaign = hm.Campaign.start(tmp_path / "c", first_round().assign(**{RATE: np.nan}), MM, signal=100, **QUICK)
+    status = campaign.add(
+        pd.DataFrame({"substrate (nM)": 1000 * rates().iloc[:, 0], "rate (nM/min)": 1000 * rates()[RATE]})
+    )
+    vmax = status.latest["models"][0]["parameters"]["vmax"]
+    assert (vmax["unit"], vmax["median"]) == ("uM/min", pytest.approx(100, rel=0.05))
+
+
+def test_a_wrong_round_is_named_and_can_be_replaced(campaign):
+    before, table = campaign.status().latest, rates(9, repeats=1)
+    wrong = campaign.add(pd.DataFrame({"substrate": table.iloc[:, 0], "rate": table[RATE] / 10}))
+    assert {"unequal-repeats", "round-assumed"} <= {finding["code"] for finding in wrong.latest["findings"]}
+    assert campaign.drop(round=2).latest["probabilities"] == before["probabilities"]
+    campaign.add(table)
+    with pytest.raises(hm.InputError, match="drop --round 3"):
+        campaign.add(table.assign(**{RATE: table[RATE].mask(table.index == 0, 91)}))
+    assert [model["name"] for model in campaign.drop(model="hill").latest["models"]] == [MM]

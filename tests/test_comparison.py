@@ -124,7 +124,7 @@ def ranking(evidences, wider=None, elpd=None, counts_with=None, **others):
         (ranking({"a": 0, "b": 9}, wider={"a": 0, "b": 5}), "b", "moderate", ["a"], "moderately"),
         (ranking({"a": 0, "b": 9}, misfitting=["b"]), "b", "moderate", ["a"], "No model fits"),
         (ranking({"a": 0, "b": 9}, unranked=["c"]), "b", "moderate", ["a"], "c is unranked"),
-        (ranking({"a": 0, "b": 9}, counts_with={"b": "a"}), "a", "strong", [], "counting b"),
+        (ranking({"a": 0, "b": 9}, counts_with={"b": "a"}), "a", "strong", [], "a will do"),
         (ranking({"a": 0, "b": 2}, odds={"b": 1e-3}), "a", "moderate", ["b"], "b is excluded"),
     ],
 )
@@ -166,3 +166,17 @@ def test_odds_and_single_fits(fits, halfmax):
     assert copies.ranking.predictive_verdict().strength == "indistinguishable"
     with pytest.raises(hm.InputError, match="same readings"):
         hm.compare({"a": fits[MM], "b": hm.fit(rates(), MM)[MM]})
+
+
+def test_hill_is_not_counted_with_a_michaelis_menten_that_other_priors_exclude():
+    fits = hm.fit(rates(), priors={"km": 7}, errors="constant")
+    assert (fits.best.name, fits.ranking.verdict.excluded) == ("hill", [MM])
+
+
+def test_dilution_errors_do_not_rescue_a_wrong_mechanism(shared):
+    laws = [
+        f"rate = vmax*substrate/({bottom})"
+        for bottom in ("km*(1 + inhibitor/ki) + substrate", "(km + substrate)*(1 + inhibitor/ki)")
+    ]
+    fits = hm.fit(shared / "data/nlstools/vmkmki.csv", laws)
+    assert (fits.passed, fits.ranking.verdict.excluded) == (True, laws[:1])

@@ -234,3 +234,19 @@ def test_both_methods_agree_about_a_parameter(linearised, goal):
     weighed = hm.design(fit, goal=goal, wells=8)
     linearised()
     assert hm.design(fit, goal=goal, wells=8).gain == pytest.approx(weighed.gain, rel=0.15)
+
+
+@pytest.mark.parametrize("wells", [4, 40])
+def test_wells_that_would_read_over_the_limit_are_not_chosen(wells):
+    table = rates(noise=1).astype(object)
+    table.loc[table["rate (uM/min)"] > 70, "rate (uM/min)"] = ">70"
+    assert hill(substrates(hm.design(table, MM, goal="vmax", wells=wells))).max() < 72
+
+
+def test_a_model_without_free_constants_can_be_a_rival():
+    assert hm.design(rates(noise=6), priors={"km": 10, "vmax": 100}, errors="constant", wells=30).gain > 0
+
+
+def test_a_goal_that_only_an_excluded_model_has_never_stops():
+    table = rates().assign(**{"rate (uM/min)": lambda table: hill(table.iloc[:, 0], h=2) + np.tile([1, -1], 8)})
+    assert hm.design(table, goal="km", precision="90%").stop is False

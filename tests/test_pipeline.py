@@ -136,3 +136,11 @@ def test_run_adds_data_until_it_stops_and_leaves_the_users_data_alone():
     assert (pipeline.history[0]["stop"], pipeline.history[-1]["stop"]) == (False, True)
     assert (len(pipeline.data["count"]), len(COUNTS["count"])) == (3 + len(pipeline.history), 4)
     assert pipeline.add_model(counts(20, 10), "later").compare()["probability"].idxmax() == "later"
+
+
+def test_a_failed_fit_is_ranked_only_when_it_is_accepted():
+    pipeline = hm.BayesianDiscoveryPipeline([counts(2, 1), counts(60, 15)], ["a", "b"], COUNTS).fit_all(draws=90)
+    with pytest.raises(hm.InputError, match="effective sample size"):
+        pipeline.compare()
+    assert len(pipeline.accept("a", "b").compare()) == 2
+    assert "FAILED" in pipeline.report()

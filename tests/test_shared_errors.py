@@ -89,3 +89,9 @@ def test_simulated_days_differ_by_the_chosen_spread():
     factors = np.log(table["rate"] / hill(table["substrate"])).groupby(table["day"])
     assert factors.std().max() < 1e-12
     assert factors.mean().std() == pytest.approx(0.2, rel=0.2)
+
+
+def test_a_day_that_is_named_only_on_its_first_row_is_refused():
+    table = by_day([1, 1.1]).reset_index(drop=True)
+    with pytest.raises(hm.InputError, match="row 1 names no day"):
+        hm.fit(table.assign(day=table["day"].where(table.index % 16 == 0, "")))

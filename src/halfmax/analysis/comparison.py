@@ -1,5 +1,6 @@
 """Which model the data support: by the evidence, with leave-one-out prediction as the cross-check."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -113,7 +114,8 @@ class Ranking:
             return None
         totals = self._counted(self.probabilities)
         best = max(totals, key=totals.__getitem__)
-        misfits, wide = best in self.misfitting, self.with_wider_priors
+        misfits = all(name in self.misfitting for name in totals if self._simplest(name) == best)
+        wide = self.with_wider_priors
         survives = wide is not None and self._counted(wide)[best] > STRONG
         strength: Strength = "indistinguishable" if totals[best] < MODERATE else "moderate"
         if totals[best] > STRONG and survives and not misfits and not self.unranked:
@@ -151,12 +153,16 @@ class Ranking:
 
 
 def assessed(
-    hypotheses: Sequence[Hypothesis], progress: Progress = silent, *, predictive: bool = True
+    hypotheses: Sequence[Hypothesis],
+    progress: Progress = silent,
+    *,
+    predictive: bool = True,
+    accepted: Collection[str] = (),
 ) -> dict[str, Assessment]:
-    """Each model that passed its diagnostics. Unless `predictive`, only what the evidence needs is measured."""
+    """Each model that passed its diagnostics or is `accepted`. Unless `predictive`, only the evidence counts."""
     _check_same_data(hypotheses)
-    passed = [each for each in hypotheses if each.diagnostics.passed]
-    laws = {each.law: each.name for each in reversed(passed) if each.law}
+    passed = [each for each in hypotheses if each.diagnostics.passed or each.name in accepted]
+    laws = {each.law: each for each in reversed(passed) if each.law}
     assessments = {}
     for index, each in enumerate(passed):
         progress(f"{each.name}: predicting each from the others", index / len(passed))
@@ -166,9 +172,17 @@ def assessed(
             each.evidence_at_width(NARROWER) if len(passed) > 1 else None,
             each.evidence_at_width(WIDER) if len(passed) > 1 else None,
             held_out(each.unit_scores(), each.elpd_without) if can_leave_out else None,
-            laws.get(each.reduces_to or ""),
+            _counted_with(each, laws.get(each.reduces_to or "")),
         )
     return assessments
+
+
+def _counted_with(richer: Hypothesis, simpler: Hypothesis | None) -> str | None:
+    """Under other priors the simpler model may be far from what the richer one has become, and is then a rival."""
+    if simpler is None or not (richer.evidence and simpler.evidence):
+        return None
+    in_play = simpler.evidence.log - richer.evidence.log > np.log(EXCLUDED)
+    return simpler.name if in_play or Counter(simpler.prior_texts) <= Counter(richer.prior_texts) else None
 
 
 def _check_same_data(hypotheses: Sequence[Hypothesis]) -> None:

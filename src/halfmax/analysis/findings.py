@@ -135,15 +135,13 @@ def _misfit(fit: Fit, expected: Floats) -> Iterator[Finding]:
 
 def _wrong_shape(fit: Fit) -> Iterator[Finding]:
     if bending_evidence(fit) > np.log(MISFIT):
-        what, causes = "rates depart", "cooperativity, or inhibition by the substrate"
+        what, causes = "rates depart", "cooperativity and inhibition by the substrate"
         if fit.data.has_curves:
-            what, causes = (
-                "curves all depart",
-                "a slow start, an enzyme that dies, inhibition by product, or cooperativity",
-            )
+            what, causes = "curves all depart", "a slow start, an enzyme that dies and inhibition by product"
+        usual = f" Common causes are {causes}." if fit.data.has_curves or fit.name == "michaelis-menten" else ""
         message = (
             f"The {what} from the shape of {fit.name} by more than their errors explain, so its constants are only "
-            f"apparent ones. Look at the residuals, and try a law with {causes}."
+            f"apparent ones. Look at the residuals, and try another law.{usual}"
         )
         yield Finding("misfit", message, fit.name)
 

@@ -17,6 +17,7 @@ from halfmax.models.noise import white_scale
 # Each test speaks up on about this share of clean data sets.
 _FALSE_ALARMS = 0.002
 _MOST_LEVELS = 100
+_MOST_FOLD = 3
 
 
 def residual_findings(fit: Fit) -> Iterator[Finding]:
@@ -25,6 +26,7 @@ def residual_findings(fit: Fit) -> Iterator[Finding]:
     scale = white_scale(fit.model.errors, expected, terms)
     residuals = (fit.data.readings - expected) / scale
     yield from _unused_columns(fit, expected, residuals, scale)
+    yield from _unequal_repeats(fit)
     if not fit.data.has_curves:
         yield from _outlying_rates(fit, expected, residuals, terms)
     elif isinstance(fit.problem, PlateProblem):
@@ -54,6 +56,21 @@ def _outlying_rates(fit: Fit, expected: Floats, residuals: Floats, terms: dict[s
             f"{expected[row]:.4g} that {fit.name} expects. {effect}; check that well."
         )
         yield Finding("outlier", message, fit.name)
+
+
+def _unequal_repeats(fit: Fit) -> Iterator[Finding]:
+    known = {**fit.model.constants, **fit.draws}
+    for name, block in fit.problem.layout.blocks.items():
+        if block.parameter.spread and block.levels:
+            logs = np.median(np.asarray(known[block.parameter.spread])[..., None] * fit.draws[name], axis=(0, 1))
+            if np.ptp(logs) > np.log(_MOST_FOLD):
+                constant, unit, _ = name.rsplit("_", 2)
+                message = (
+                    f"For {fit.name}, {constant} is {np.exp(np.ptp(logs)):.2g} times as high in {unit} "
+                    f"{block.levels[logs.argmax()]} as in {unit} {block.levels[logs.argmin()]}, which is more than "
+                    "repeats differ. Check their units and their enzyme, and leave out one that is wrong."
+                )
+                yield Finding("unequal-repeats", message, fit.name)
 
 
 def _failed_wells(fit: Fit, problem: PlateProblem) -> Iterator[Finding]:
@@ -121,6 +138,6 @@ def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats
         if special.fdtrc(len(levels) - 1, free, between / (len(levels) - 1) / (within / free + 1e-300)) < _FALSE_ALARMS:
             message = (
                 f"The activity differs by {name} ({listing(levels, 4)}), but {fit.name} pools them all. "
-                f"Fit them apart with --by {name}."
+                f"Fit them apart with --by {name}, or if they are repeats, rename the column 'day'."
             )
             yield Finding("unused-column", message, fit.name)

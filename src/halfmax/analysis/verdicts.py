@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from halfmax.analysis.comparison import EXCLUDED, MODERATE, Ranking, Verdict
+from halfmax.analysis.comparison import EXCLUDED, LEAST_UNITS, MODERATE, Ranking, Verdict
 from halfmax.analysis.finding import Finding
 from halfmax.errors import listing
 
@@ -33,18 +33,22 @@ def verdict_sentence(ranking: Ranking) -> str:
         if ranking.unranked:
             return f"There is no verdict, since {listing(ranking.unranked)} failed the diagnostics."
         return "There are no probabilities, since a model has no evidence, as with an improper prior."
-    chance = f"probability {probability_text(verdict.probability)}"
+    own = (ranking.probabilities or {})[verdict.best]
+    chance, along = f"probability {probability_text(own)}", _joined(verdict.counted_with or [""])
     if verdict.counted_with:
-        chance += f", counting {listing(verdict.counted_with)}, which adds nothing that matters"
+        chance += f"; {along} differs from it too little to matter, and counts with it"
     if verdict.strength == "indistinguishable":
         rivals = [name for name in ranking.assessments if name not in (*verdict.excluded, *verdict.counted_with)]
         claim = f"these data can't tell {_joined(rivals)} apart, though {verdict.best} leads ({chance})"
+    elif verdict.counted_with and own < 0.5:
+        richer = probability_text(verdict.probability - own)
+        claim = f"{verdict.best} will do: {along} is more probable ({richer}), but differs from it too little to matter"
     else:
         claim = f"the data {_DEGREE[verdict.strength]} support {verdict.best} ({chance})"
     sentence = f"{claim}{_ruled_out(ranking, verdict)}."
     if verdict.misfits:
         return f"No model fits these data well, not even the best; among them, {sentence}"
-    return sentence[0].upper() + sentence[1:]
+    return sentence[0].upper() + sentence[1:] if sentence.startswith("the") else sentence
 
 
 def _ruled_out(ranking: Ranking, verdict: Verdict) -> str:
@@ -67,7 +71,7 @@ def predictive_sentence(ranking: Ranking, criterion: str = "loo") -> str:
     (best, _), (second, behind) = list(ranked.items())[:2]
     gap = f"{criterion.upper()} elpd difference {-behind.difference:.1f} ± {behind.difference_error:.1f}"
     if verdict is None:
-        return f"{best} predicts left-out data best ({gap}), but {len(ranking.units)} units are too few to judge by."
+        return f"{best} predicts left-out data best ({gap}), but it takes {LEAST_UNITS} wells to judge by that."
     if verdict.strength == "indistinguishable":
         return f"In predicting left-out data, {best} and {second} are indistinguishable ({gap})."
     return f"Predicting left-out data gives {verdict.strength} support to {best} over {second} ({gap})."

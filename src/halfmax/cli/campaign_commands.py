@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from halfmax.cli.options import Input, Json, option, takes_aim_options, takes_study_options
+from halfmax.cli.options import Exclude, Input, Json, Where, option, takes_aim_options, takes_study_options
 
 campaign = typer.Typer(
     help="Keep the rounds of a study in a folder, and learn after each what to do next.", no_args_is_help=True
@@ -42,11 +42,13 @@ def start(folder: Folder, source: Input, as_json: Json = False, **options: Any) 
 def add(
     folder: Folder,
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A table with only the new wells.")],
+    where: Where = None,
+    exclude: Exclude = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Add a round. Options for the next wells change from here on."""
-    _show(_opened(folder).add(data, **options), as_json=as_json)
+    _show(_opened(folder).add(data, where=where, exclude=exclude, **options), as_json=as_json)
 
 
 @campaign.command("add-model")
@@ -62,6 +64,19 @@ def add_model(
 ) -> None:
     """Add a model, and fit it to all rounds so far."""
     _show(_opened(folder).add_model(model, name=name, priors=priors, odds=odds, **options), as_json=as_json)
+
+
+@campaign.command()
+@takes_aim_options
+def drop(
+    folder: Folder,
+    number: Annotated[int | None, option("What", "N", "A round that was wrong.", "--round")] = None,
+    model: Annotated[str | None, option("What", "NAME", "A model.", "--model", "-m")] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Stop counting a round or a model. Its files stay."""
+    _show(_opened(folder).drop(round=number, model=model, **options), as_json=as_json)
 
 
 @campaign.command()

@@ -16,6 +16,8 @@ Sampler = Annotated[str | None, option("Sampling", "auto|nuts", "auto tries impo
 Draws = Annotated[int | None, option("Sampling", "N", "Draws in each of four chains. Default: 1,000.")]
 Seed = Annotated[int | None, option("Sampling", "N", "The same seed gives the same numbers. Default: 1.")]
 Out = Annotated[Path | None, option("Output", "DIR", "The result folder. Default: a new one, here.")]
+Where = Annotated[list[str] | None, option("Data", "TEST", "Keep only rows like state=treated or 'substrate<50'.")]
+Exclude = Annotated[list[str] | None, option("Data", "TEST", "Leave out rows like curve=B3 or 'curve=B3 and time>5'.")]
 Plot = Annotated[Path | None, option("Output", "FILE", "Write the figure, as .svg, .png or .pdf.")]
 Signal = Annotated[str | None, option("Before any data", "SIZE", "The largest reading that you expect.")]
 Json = Annotated[
@@ -49,12 +51,8 @@ def _study_options(
     offset: Annotated[str | None, option("Model", "HOW", "Each curve's baseline: none or fitted (default).")] = None,
     skip: Annotated[str | None, option("Data", "TIME", "Leave out readings before this time, as in 10min.")] = None,
     until: Annotated[str | None, option("Data", "TIME", "Leave out readings after this time.")] = None,
-    where: Annotated[
-        list[str] | None, option("Data", "TEST", "Keep only rows like state=treated or 'substrate<50'.")
-    ] = None,
-    exclude: Annotated[
-        list[str] | None, option("Data", "TEST", "Leave out rows like curve=B3 or 'curve=B3 and time>5'.")
-    ] = None,
+    where: Where = None,
+    exclude: Exclude = None,
     by: Annotated[str | None, option("Data", "COLUMN", "Fit each value of this column on its own.")] = None,
     enzyme: Annotated[str | None, option("kcat", "AMOUNT", "Enzyme in the assay, as in 2nM or 0.5ug/mL.")] = None,
     enzyme_error: Annotated[str | None, option("kcat", "SD", "Its standard deviation, as in 10% or 0.2nM.")] = None,

@@ -87,6 +87,12 @@ class Dataset:
     def observed(self) -> Flags:
         return np.equal(self.status, Status.OBSERVED)
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The range that can be read, as far as censored readings show it."""
+        below, above = (self.readings[self.status == status] for status in (Status.BELOW, Status.ABOVE))
+        return float(below.min()) if len(below) else -np.inf, float(above.max()) if len(above) else np.inf
+
     def unit(self, name: str) -> Unit | None:
         return self.column(name).unit
 

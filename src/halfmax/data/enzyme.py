@@ -47,7 +47,7 @@ class Enzyme:
             if self != Enzyme() and (self.error is not None or self.per_mass(dataset.unit(dataset.response)) is None):
                 raise InputError("kcat needs the amount of enzyme. Add --enzyme, as in --enzyme 2nM.")
             return dataset
-        if dataset.largest("enzyme") == 0:
+        if not dataset.numbers("enzyme")[dataset.fitted | ~dataset.fitted.any()].any():
             raise InputError(f"The enzyme is 0 in every row of {dataset.source}. Correct the column or remove it.")
         return dataset
 

@@ -12,7 +12,7 @@ from halfmax.data.tracks import Tracks
 from halfmax.errors import InputError
 
 # A table without such a column had none of it.
-_ABSENT_IS_ZERO = ("inhibitor", "added_product")
+ABSENT_IS_ZERO = ("inhibitor", "added_product")
 
 
 def blank_rows(table: Dataset, wells: Sequence[Mapping[str, float]], times: Floats | None) -> Dataset:
@@ -28,8 +28,8 @@ def blank_rows(table: Dataset, wells: Sequence[Mapping[str, float]], times: Floa
         elif times is not None and name == "time":
             values = np.tile(times, len(wells))
         elif name == "curve" and table.has_curves:
-            values = np.repeat(_unused("new", Tracks.of(table).wells, len(wells)), each)
-        elif len(set(table.labels(name))) == 1 and name != "round":
+            values = np.repeat(_unused("new", _with_curve_names(table).labels("curve").tolist(), len(wells)), each)
+        elif len(set(table.labels(name))) == 1 and name not in REPEATS:
             values = np.repeat(table.columns[name].values[:1], size)
         else:
             label = _unused("next", table.labels(name).tolist(), 1)[0] if name in REPEATS else ""
@@ -46,8 +46,8 @@ def _unused(stem: str, taken: Sequence[str], wanted: int) -> np.ndarray:
 
 def joined(tables: Sequence[Dataset]) -> Dataset:
     """One table in the first one's units. Its rows count on as they would in a file of them all."""
-    tables = [_with_curve_names(table) for table in tables]
     units = {name: table.unit(name) for table in reversed(tables) for name in table.names if table.unit(name)}
+    tables = [_with_curve_names(table) for table in tables if len(table)]
     names = list(dict.fromkeys(name for table in tables for name in table.names))
     pattern = replace(tables[0], columns={name: Column(np.empty(0), units.get(name)) for name in names})
     tables = [table.in_units_of(pattern) for table in tables]
@@ -63,7 +63,8 @@ def joined(tables: Sequence[Dataset]) -> Dataset:
         ]
         columns[name] = Column(np.concatenate(parts), units.get(name))
     status = np.concatenate([table.status for table in tables])
-    return replace(tables[0], columns=columns, status=status, lines=np.arange(2, len(status) + 2))
+    lines, unselected = np.arange(2, len(status) + 2), sum(table.unselected for table in tables)
+    return replace(tables[0], columns=columns, status=status, lines=lines, unselected=unselected)
 
 
 def _with_curve_names(table: Dataset) -> Dataset:
@@ -75,10 +76,11 @@ def _with_curve_names(table: Dataset) -> Dataset:
 
 def _filler(table: Dataset, name: str, holders: Sequence[Dataset]) -> np.ndarray:
     known = np.concatenate([holder.labels(name) for holder in holders])
-    if name in _ABSENT_IS_ZERO:
+    if name in ABSENT_IS_ZERO:
         return np.zeros(len(table))
     if name not in CONCENTRATIONS:
-        return np.full(len(table), known[0] if len(set(known)) == 1 and name not in REPEATS else "", dtype=object)
+        label = "not given" if name in REPEATS else known[0] if len(set(known)) == 1 else ""
+        return np.full(len(table), label, dtype=object)
     if len(set(known)) > 1:
         raise InputError(f"{table.source} has no {name} column, but {holders[0].source} has, and it varies. Add it.")
     return np.full(len(table), holders[0].numbers(name)[0])

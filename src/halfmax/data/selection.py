@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from halfmax.arrays import Flags
-from halfmax.data.dataset import CONCENTRATIONS, ROUNDING, Dataset, number_levels, rows_by_label
+from halfmax.data.dataset import CONCENTRATIONS, REPEATS, ROUNDING, Dataset, number_levels, rows_by_label
 from halfmax.data.headers import find_column
 from halfmax.data.units import Quantity
 from halfmax.errors import InputError, listing, quote
@@ -54,9 +54,17 @@ def selected(dataset: Dataset, where: Sequence[str], exclude: Sequence[str]) -> 
             if not rows.any():
                 raise InputError(f"{option} {quote(test)} matches no row, though each of its parts does. Loosen one.")
             keep &= rows if option == "--where" else ~rows
-    if not (keep & dataset.fitted).any():
+    if not (keep & (dataset.fitted | ~dataset.fitted.any())).any():
         raise InputError(f"--where and --exclude leave no readings of {dataset.source}. Loosen them.")
     return dataset if keep.all() else replace(dataset.take(keep), unselected=int(np.sum(~keep)))
+
+
+def lasting_tests(dataset: Dataset, tests: Sequence[str]) -> list[str]:
+    """The tests on labels that this table has, such as `variant=wt`. They say what is studied, not which rows count."""
+    parts = [part for test in tests for part in test.split(" and ")]
+    named = {part: find_column(re.split("[!<>=]", part)[0], dataset.names) for part in parts}
+    of_rows = (None, "curve", "time", dataset.response, *CONCENTRATIONS, *REPEATS)
+    return [part for part, name in named.items() if name not in of_rows]
 
 
 def _matching(dataset: Dataset, test: str, option: str) -> Flags:

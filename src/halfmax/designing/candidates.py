@@ -77,6 +77,8 @@ def candidates_for(data: Dataset, columns: Sequence[str], given: Mapping[str, An
             raise InputError("A curve needs three or more times that are fitted. Give them as in 'time=0..30min/61'.")
     if not columns:
         raise InputError("The models use no condition of a well, so there is nothing to choose. Use one in a formula.")
+    # A condition that never varied stays as it was, and is no part of the choice.
+    columns = [name for name in columns if name in specifications or data.varies(name)] or columns[:1]
     ranges = sum(".." in str(specifications[name]) if name in specifications else data.varies(name) for name in columns)
     count = _LEVELS.get(ranges, 4)
     levels = {

@@ -71,9 +71,11 @@ class Truths:
         wells = [response.at(candidates) for response in self.responses]
         mine = [(each, self.values[model][self.models == model]) for model, each in enumerate(wells)]
         truth = np.concatenate([each.expected(values) for each, values in mine])
-        whitening = np.linalg.inv(
-            np.linalg.cholesky(np.concatenate([each.covariance(values) for each, values in mine]))
-        )
+        covariance = np.concatenate([each.covariance(values) for each, values in mine])
+        # A reading beyond the detector's limit is taken to say nothing.
+        low, high = self.responses[0].limits
+        covariance *= 1 + 1e12 * ((truth <= low) | (truth >= high))[..., None] * np.eye(truth.shape[-1])
+        whitening = np.linalg.inv(np.linalg.cholesky(covariance))
         whitening *= np.sqrt(copies)[:, None, None]
         readings = _times(whitening, np.nan_to_num(truth)) + noise
         return [self._fitted(model, each, whitening, readings) for model, each in enumerate(wells)]
@@ -105,7 +107,7 @@ class Truths:
             point[moved], lowest[moved], residuals[moved] = trial[better], cost[better], misses[better]
             slopes[moved] = (white[better][..., 1:] - white[better][..., :1]) / _NUDGE
             pace[active] = np.where(better, np.minimum(1, 2 * pace[active]), pace[active] / 4)
-            flat = slopes[active].reshape(len(active), -1, size)
+            flat = slopes[active].reshape(len(active), readings[0].size, size)
             pull = _times(flat.mT, residuals[active].reshape(len(active), -1)) - point[active]
             full = np.linalg.solve(flat.mT @ flat + np.eye(size), pull[..., None])[..., 0]
             step[active] = full / np.maximum(1, np.linalg.norm(full, axis=1, keepdims=True) / _LONGEST_STEP)

@@ -1,11 +1,11 @@
 """From fitted hypotheses to the next wells, and the decision whether to measure them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from halfmax.analysis.comparison import Ranking
+from halfmax.analysis.comparison import EXCLUDED, Ranking
 from halfmax.arrays import Floats
 from halfmax.designing import stopping
 from halfmax.designing.candidates import Candidates
@@ -16,6 +16,7 @@ from halfmax.inference.hypothesis import Hypothesis
 from halfmax.inference.sample import Progress
 
 MAX_WELLS = 1536
+EDGE = "The best wells lie at the edge of the range"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def question_for(
     if not usable or (goal in (None, MECHANISM) and len(usable) < min(2, len(hypotheses))):
         raise FailedFitError(
             f"{listing(ranking.unranked)} failed the diagnostics, so no wells can be chosen. "
-            "Run 'fit' to see why, or leave that model out."
+            "Check the data, narrow the priors, or drop that model."
         )
     weights = ranking.probabilities or {name: each.weight for name, each in ranking.predictions().items()}
     if len(usable) > 1 and not ranking.probabilities:
@@ -58,6 +59,9 @@ def question_for(
         if ranking.verdict and ranking.verdict.counted_with:
             best += f", counting {listing(ranking.verdict.counted_with)},"
         decision = stopping.on_mechanism(rules.checked(for_parameter=False), best, chance, _objection(ranking))
+        if decision.stop and ranking.verdict and ranking.verdict.misfits:
+            doubt = "More of the same won't help, but no model fits well: add one before you trust the constants"
+            decision = replace(decision, reason=f"{decision.reason}. {doubt}")
         return Question(MECHANISM, usable, np.array([weights[each.name] for each in usable]), decision, notes)
     return _about_parameter(usable, weights, goal, rules.checked(for_parameter=True), notes)
 
@@ -86,10 +90,14 @@ def _about_parameter(
     if len(holders) < len(usable):
         chance = f", which the data give a probability of {shares.sum():.2g}" if shares.sum() < 0.5 else ""
         notes.append(f"{name} belongs to {listing(each.name for each in holders)} alone{chance}.")
+    objection = (
+        f"the data exclude every model that has {name}, so choose another goal" if shares.sum() < EXCLUDED else None
+    )
     shares /= shares.sum()
     draws = [each.quantities(None)[name] for each in holders]
     each_draw = np.concatenate([np.full(len(own), share / len(own)) for own, share in zip(draws, shares, strict=True)])
-    return Question(name, holders, shares, stopping.on_parameter(rules, name, np.concatenate(draws), each_draw), notes)
+    decision = stopping.on_parameter(rules, name, np.concatenate(draws), each_draw, objection)
+    return Question(name, holders, shares, decision, notes)
 
 
 def _least_known(hypothesis: Hypothesis) -> str:
@@ -133,7 +141,7 @@ def plan_for(
         notes.append("Only one set of conditions was measured, so there is no choice. Give a range with --candidates.")
     for name, ends in candidates.edges(exact).items():
         notes.append(
-            f"The best wells lie at the edge of the range, at {name} {' and '.join(f'{end:.4g}' for end in ends)}. "
+            f"{EDGE}, at {name} {' and '.join(f'{end:.4g}' for end in ends)}. "
             "Beyond it they may tell more: if you can go there, say so with --candidates."
         )
     rounded = [{name: candidates.levels[name].pipetted(value) for name, value in well.items()} for well in exact]

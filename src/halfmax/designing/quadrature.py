@@ -30,7 +30,7 @@ def tables(forecasts: Sequence[Forecast]) -> list[Floats]:
         # Counts repeat, and each distinct one stands once.
         distinct, first = np.unique(column, return_index=True)
         widths[first, candidate] = np.gradient(distinct) if len(distinct) > 1 else 1
-    found = []
+    found, (low, high) = [], (max(each.limits[0] for each in forecasts), min(each.limits[1] for each in forecasts))
     for forecast in forecasts:
         logs = np.empty((len(nodes), *forecast.simulated.shape), dtype=np.float32)
         with np.errstate(all="ignore"):
@@ -41,6 +41,11 @@ def tables(forecasts: Sequence[Forecast]) -> list[Floats]:
         # Subnormal numbers would slow the products many times over.
         chances = np.exp(np.maximum(logs, -30, out=logs), out=logs)
         chances /= chances.sum(axis=0)
+        for beyond, end in ((nodes <= low, 0), (nodes >= high, -1)):
+            if beyond.any():
+                pooled = np.einsum("ndc,nc->dc", chances, beyond)
+                chances = np.where(beyond[:, None], np.float32(1e-13), chances)
+                chances[end] += pooled
         found.append(np.ascontiguousarray(chances.transpose(1, 2, 0)))
     return found
 

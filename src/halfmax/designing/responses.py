@@ -46,6 +46,7 @@ class Response:
 
     def __init__(self, own: OwnHypothesis, conditions: Mapping[str, Floats], schedule: Schedule, draws: int) -> None:
         self.schedule, self._model, blocks = schedule, own.fit.model, len(schedule.counts)
+        self.limits = own.fit.data.limits
         rows: dict[str, np.ndarray] = {name: np.repeat(values, blocks) for name, values in conditions.items()}
         if schedule.times is not None:
             count = len(next(iter(conditions.values())))

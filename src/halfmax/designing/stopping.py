@@ -62,7 +62,9 @@ def on_mechanism(rules: Rules, best: str, probability: float, objection: str | N
     return _within_budget(rules, Decision(stop, reason, evpi))
 
 
-def on_parameter(rules: Rules, name: str, draws: Floats, weights: Floats) -> Decision:
+def on_parameter(rules: Rules, name: str, draws: Floats, weights: Floats, objection: str | None) -> Decision:
+    if objection:
+        return _within_budget(rules, Decision(False, objection))
     lower, median, upper = quantiles(draws, weights, [INTERVAL[0], 0.5, INTERVAL[1]])
     reached = float((upper - lower) / 2 / (abs(median) + 1e-300))
     known = f"{name} is known to ±{reached:.1%}" if reached < 1 else f"{name} is still open"

@@ -26,6 +26,8 @@ class Forecast:
 
     simulated: Floats
     log_density: Callable[[Floats], Floats]
+    # Beyond these, all readings look alike.
+    limits: tuple[float, float] = (-np.inf, np.inf)
 
 
 class Hypothesis(Protocol):
@@ -51,6 +53,10 @@ class Hypothesis(Protocol):
     @property
     def reduces_to(self) -> str | None:
         """The simpler `law` that this one has become, if its extra parameter is negligible."""
+
+    @property
+    def prior_texts(self) -> list[str]:
+        """The priors and fixed values of a `law`'s constants."""
 
     @property
     def constants(self) -> list[str]:
@@ -113,6 +119,12 @@ class OwnHypothesis:
         )
 
     @property
+    def prior_texts(self) -> list[str]:
+        model = self.fit.model
+        fixed = [repr(model.constants[each.name]) for each in model.derived if each.name in model.constants]
+        return [*fixed, *(each.prior.text() for each in model.parameters if each.role == "constant")]
+
+    @property
     def constants(self) -> list[str]:
         named = [each.name for each in variables(self.fit.problem) if each.role == "constant" and not each.per]
         return [name for name in named if self.fit.parameters[name].sd > 0]
@@ -151,4 +163,5 @@ class OwnHypothesis:
         return Forecast(
             problem.simulate(values, self.fit.settings.random("forecast")),
             lambda readings: standard_log_density(errors, (readings - expected) / scale) - log_scale,
+            self.fit.data.limits,
         )

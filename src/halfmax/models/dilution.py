@@ -12,8 +12,9 @@ import numpy as np
 from halfmax.data.dataset import Dataset
 from halfmax.data.units import Unit
 from halfmax.models.expressions import Call, Expression, Name, Number, names_in
-from halfmax.models.model import Model
-from halfmax.models.noise import noise_term, shared_effect
+from halfmax.models.model import Model, Parameter
+from halfmax.models.noise import shared_effect
+from halfmax.models.priors import Prior
 
 SPREAD = "dilution_spread"
 _DILUTED = ("substrate", "substrate_b", "inhibitor")
@@ -34,7 +35,9 @@ def with_dilution(model: Model, dataset: Dataset) -> Model:
         return model
     # With as many terms as rates, any data could be fitted without noise.
     most = max(1, (int(dataset.fitted.sum()) - 4) // (2 * len(series)))
-    parameters, conditions = [noise_term(SPREAD, 0.012, 0.55, Unit())], dict(model.conditions)
+    # A light tail, or a wrong law would be rescued by dilution errors that nobody could make.
+    spread = Parameter(SPREAD, Prior.of("Gamma", alpha=3, beta=220), Unit(), role="noise", guess=Number(0.01))
+    parameters, conditions = [spread], dict(model.conditions)
     changes: dict[str, Expression] = {}
     for name, values in series.items():
         walk: Expression = Number(0.0)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from halfmax.data.dataset import REPEATS, Dataset
 from halfmax.data.units import Unit
 from halfmax.errors import InputError
@@ -22,6 +24,8 @@ def repeat_levels(dataset: Dataset, law: Expression) -> list[str]:
     found: list[str] = []
     for name in REPEATS:
         if name in dataset.columns and name not in names_in(law):
+            for row in np.flatnonzero(dataset.fitted & (dataset.labels(name) == ""))[:1]:
+                raise InputError(f"{dataset.place(row)} names no {name}. Repeat the {name} on each of its rows.")
             nested = "+".join([*found, name])
             if dataset.count(nested) > (dataset.count(found[-1]) if found else name != "round"):
                 found.append(nested)

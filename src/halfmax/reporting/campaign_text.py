@@ -5,10 +5,13 @@ from typing import Any
 
 from halfmax.analysis.verdicts import probability_text
 from halfmax.data.dataset import Dataset
+from halfmax.designing.proposal import EDGE
 from halfmax.inference.estimates import Estimate
 from halfmax.reporting.phrases import estimate_row, shortened
 from halfmax.reporting.plan_text import wells_table
 from halfmax.reporting.terminal import table_text, wrapped
+
+_ACTIONS = {"add-model": "added ", "drop": "dropped "}
 
 
 def course_table(status: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
@@ -16,7 +19,7 @@ def course_table(status: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]
     names = list(dict.fromkeys(name for step in steps for name in step["probabilities"] or ()))
     rows = [
         [
-            ("the model " if step["action"] == "add-model" else "") + shortened(step["source"]),
+            _ACTIONS.get(step["action"], "") + shortened(step["source"]),
             str(step["round"]),
             str(step["measured_wells"]),
             *(
@@ -27,7 +30,7 @@ def course_table(status: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]
         ]
         for step in steps
     ]
-    return ["added", "round", "wells", *map(shortened, names), "decision"], rows
+    return ["step", "rounds", "wells so far", *map(shortened, names), "decision"], rows
 
 
 def status_text(status: Mapping[str, Any], data: Dataset) -> str:
@@ -50,6 +53,7 @@ def status_text(status: Mapping[str, Any], data: Dataset) -> str:
         wrapped(f"{'Stop' if status['stop'] else 'Go on' if status['wells'] else 'Stuck'}: {status['reason']}.")
     )
     if status["wells"] and not status["stop"]:
-        lines += ["", table_text(*wells_table(status["wells"], data)), "", *map(wrapped, status["notes"])]
+        lines += ["", table_text(*wells_table(status["wells"], data)), ""]
         lines.append(wrapped(f"Measure these, fill in {status['wells_file']} and add it."))
+    lines += [wrapped(note) for note in status["notes"] if not status["stop"] or EDGE not in note]
     return "\n".join(lines)

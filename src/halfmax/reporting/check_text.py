@@ -75,6 +75,8 @@ def time_check_text(data: Dataset, content: Mapping[str, Any]) -> str:
         lines += [
             f"  R² {r_squared_text(share)} {stage} ({plural(count, 'reading')})" for stage, share, count in stages
         ]
+        if lost := sum(each["readings"] for each in model["curves"]) - model["finite"]:
+            lines.append(f"  No time can be told for {plural(lost, 'reading')} above the fitted plateau.")
         rows = [
             [
                 each["curve"],

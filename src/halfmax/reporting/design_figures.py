@@ -1,7 +1,9 @@
 """Figures for the discovery loop: where models differ, what each well would tell, and a campaign's course."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +15,7 @@ from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
 from halfmax.designing.proposal import Plan
 from halfmax.designing.stopping import SURE
-from halfmax.reporting.figures import BLUE, GREY, MODEL_COLOURS, curve_colours, logarithmic_x, styled
+from halfmax.reporting.figures import GREY, MODEL_COLOURS, curve_colours, logarithmic_x, styled
 from halfmax.reporting.phrases import axis_label, shortened, unit_after
 from halfmax.reporting.ranking_text import unit_conditions
 
@@ -29,16 +31,17 @@ def pointwise_figure(result: Result) -> Figure:
     figure = Figure((8.4, 2.9), layout="constrained")
     axes, kind = figure.subplots(), "curve" if result.data.has_curves else "rate"
     x = conditions[1] if conditions else np.arange(1.0, len(pointwise[best]) + 1)
-    for name, colour in zip(rivals, MODEL_COLOURS, strict=False):
-        axes.plot(x, pointwise[name] - pointwise[best], "o", color=colour, markersize=4.5 if len(x) < 150 else 2,
-                  label=shortened(name), rasterized=len(x) > 1500)  # fmt: skip
+    colours = dict(zip(result, cycle(MODEL_COLOURS)))
+    for name in rivals:
+        axes.plot(x, pointwise[name] - pointwise[best], "o", color=colours[name], markersize=4.5 if len(x) < 150 else 2,
+                  label=textwrap.fill(name[:200], 100), rasterized=len(x) > 1500)  # fmt: skip
     axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     axes.set(
         xlabel=axis_label(result.data, conditions[0]) if conditions else kind,
-        ylabel=f"elpd of each {kind},\nless that of {shortened(best)}",
+        ylabel=f"elpd of each {kind},\nless the best model's",
     )
     _scale_x(axes, x)
-    figure.legend(loc="outside right upper")
+    figure.legend(loc="outside upper left")
     return figure
 
 
@@ -100,7 +103,7 @@ def course_figure(probabilities: Sequence[Mapping[str, float]], rounds: Sequence
     """Each model's probability after each round."""
     figure = Figure((8.4, 2.9), layout="constrained")
     axes = figure.subplots()
-    for name, colour in zip(probabilities[-1], [*MODEL_COLOURS, *[BLUE] * len(probabilities[-1])], strict=False):
+    for name, colour in zip(dict.fromkeys(name for each in probabilities for name in each), cycle(MODEL_COLOURS)):
         chances = [each.get(name, np.nan) for each in probabilities]
         axes.plot(rounds, chances, "o-", color=colour, label=shortened(name), clip_on=False)
     axes.axhline(SURE, color=GREY, linewidth=0.8, linestyle=":")
@@ -111,5 +114,5 @@ def course_figure(probabilities: Sequence[Mapping[str, float]], rounds: Sequence
 
 
 def _scale_x(axes: Axes, values: Floats) -> None:
-    if values.min() >= 0 and values.any() and values.max() > 12 * values[values > 0].min():
+    if values.min() >= 0 and values.any() and values.max() > 30 * values[values > 0].min():
         logarithmic_x(axes, values)

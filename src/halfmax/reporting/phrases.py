@@ -198,7 +198,9 @@ def data_sentence(result: Result) -> str:
     skipped = int(np.sum(data.status == Status.SKIPPED))
     outside = f"; {skipped:,} outside the time window left out" if skipped else ""
     outside += f"; {plural(data.unselected, 'row')} left out by choice" if data.unselected else ""
-    errors = DESCRIPTIONS[fit.model.errors.name] + (", and dilution errors" if DILUTION in fit.parameters else "")
+    errors = DESCRIPTIONS[fit.model.errors.name] + (
+        ", and dilution errors" if DILUTION in fit.parameters and fit.parameters[DILUTION].median else ""
+    )
     return f"{what}{''.join(ranges)}{outside}. Errors: {errors}. {repeats_sentence(fit)}"
 
 

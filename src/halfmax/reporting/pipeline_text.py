@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from halfmax.analysis.comparison import Ranking
+from halfmax.analysis.finding import Finding
 from halfmax.analysis.verdicts import predictive_sentence, ranking_findings, verdict_sentence
 from halfmax.inference.estimates import estimate_of
 from halfmax.inference.hypothesis import Hypothesis
@@ -13,7 +14,7 @@ from halfmax.reporting.ranking_text import ranking_table
 from halfmax.reporting.terminal import table_text, wrapped
 
 
-def pipeline_text(hypotheses: Sequence[Hypothesis], ranking: Ranking, criterion: str) -> str:
+def pipeline_text(hypotheses: Sequence[Hypothesis], ranking: Ranking, criterion: str, others: Sequence[Finding]) -> str:
     lines = []
     if len(hypotheses) > 1:
         lines += [
@@ -30,6 +31,6 @@ def pipeline_text(hypotheses: Sequence[Hypothesis], ranking: Ranking, criterion:
         state = "Passed" if each.diagnostics.passed else "FAILED, so don't use these numbers"
         lines += ["", printable(each.name), table_text(["", "median", "95% interval", "mean ± sd"], cells)]
         lines.append(f"  {state}: {diagnostics_sentence(each.diagnostics)}.")
-    if findings := [wrapped(f"- {finding.message}") for finding in ranking_findings(ranking)]:
+    if findings := [wrapped(f"- {finding.message}") for finding in (*others, *ranking_findings(ranking))]:
         lines += ["", "Findings", *findings]
     return "\n".join(lines).strip("\n")

@@ -7,7 +7,6 @@ from halfmax.analysis.result import Result
 from halfmax.analysis.verdicts import probability_text
 from halfmax.arrays import Floats
 from halfmax.errors import listing
-from halfmax.reporting.bands import x_column
 from halfmax.reporting.phrases import unit_after
 
 # A difference in elpd that is worth a mention.
@@ -40,22 +39,23 @@ def ranking_table(ranking: Ranking, criterion: str = "loo") -> tuple[list[str], 
 
 
 def unit_conditions(result: Result) -> tuple[str, Floats] | None:
-    """The condition that tells the units apart best, with its value in each."""
-    fit = next(iter(result.values()))
-    if not any(map(fit.data.varies, fit.columns)):
-        return None
-    name = max(fit.columns, key=fit.data.count) if fit.data.has_curves else x_column(fit)
-    tracks = fit.problem.tracks
-    return name, tracks.numbers(name)[np.searchsorted(tracks.well_of_track, fit.units)]
+    """The condition that best explains where the first two models differ, with its value in each unit."""
+    fit, pointwise = next(iter(result.values())), result.ranking.pointwise()
+    best, second, *_ = result.ranking.predictions()
+    tracks, gaps = fit.problem.tracks, pointwise[best] - pointwise[second]
+    used = dict.fromkeys(name for each in result.values() for name in each.columns if fit.data.varies(name))
+    values = {name: tracks.numbers(name)[np.searchsorted(tracks.well_of_track, fit.units)] for name in used}
+
+    def explained(name: str) -> float:
+        level = np.unique(values[name], return_inverse=True)[1]
+        return float(np.sum(np.bincount(level, gaps - gaps.mean()) ** 2 / np.bincount(level)) / (level.max() + 1))
+
+    return next(((name, values[name]) for name in sorted(values, key=explained, reverse=True)), None)
 
 
 def where_sentence(result: Result) -> str:
-    ranked, pointwise, conditions = (
-        list(result.ranking.predictions()),
-        result.ranking.pointwise(),
-        unit_conditions(result),
-    )
-    if len(ranked) < 2 or conditions is None:
+    ranked, pointwise = list(result.ranking.predictions()), result.ranking.pointwise()
+    if len(ranked) < 2 or (conditions := unit_conditions(result)) is None:
         return ""
     levels, level = np.unique(conditions[1], return_inverse=True)
     gaps, parts = np.bincount(level, pointwise[ranked[0]] - pointwise[ranked[1]]), []

@@ -11,7 +11,7 @@ from halfmax.analysis.reading_times import ReadingTimes
 from halfmax.reporting.figures import GREY, curve_colours, styled
 from halfmax.reporting.phrases import axis_label, shortened, unit_after
 
-_MOST_MODELS = 4
+_MOST_MODELS, _MOST_IN_KEY = 4, 12
 
 
 @styled
@@ -24,7 +24,11 @@ def time_figure(analyses: Sequence[ReadingTimes]) -> Figure:
     key = [Line2D([], [], marker="o", linestyle="", color=GREY, markerfacecolor=face) for face in (GREY, "none")]
     key.append(Line2D([], [], color=GREY))
     labels = ["kept", "cut off as plateau", "time error that one sd of noise makes"]
-    figure.legend(key, labels, loc="outside lower center", ncols=3)
+    names = shown[0].fit.problem.tracks.wells
+    if len(names) <= _MOST_IN_KEY:
+        key += [Line2D([], [], color=colour, marker="o") for colour in curve_colours(len(names))]
+        labels += map(shortened, names)
+    figure.legend(key, labels, loc="outside lower center", ncols=min(len(key), 8))
     return figure
 
 

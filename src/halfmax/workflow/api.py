@@ -53,5 +53,8 @@ def report(fits: Fits, path: str | PathLike[str] = "report.html") -> Path:
     from halfmax.reporting.html import report_page
 
     if not isinstance(fits, Fits):
-        raise InputError("report takes the fits of one table or one group. For all groups, use halfmax.save.")
+        advice = (
+            "For all groups, use halfmax.save." if isinstance(fits, Groups) else "Use its own report method, if any."
+        )
+        raise InputError(f"report takes what halfmax.fit gave for one table, not a {type(fits).__name__}. {advice}")
     return write_report(Path(path), report_page(fits))

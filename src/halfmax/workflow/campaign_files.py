@@ -35,15 +35,15 @@ _LOCK, _SCRATCH = ".halfmax.lock", ".halfmax-step-"
 
 @dataclass(frozen=True)
 class Step:
-    """`action` is start, add or add-model, and `source` names what was added."""
+    """`action` is start, add, add-model or drop, and `source` names what it concerns."""
 
-    folder: Path
     action: str
     source: str
     study: Study
     aim: Aim
-    table: Dataset | None
-    decision: dict[str, Any] | None
+    table: Dataset | None = None
+    dropped_round: int | None = None
+    decision: dict[str, Any] | None = None
 
     @property
     def is_round(self) -> bool:
@@ -57,6 +57,10 @@ def locked(folder: Path) -> Iterator[None]:
         for scratch in folder.glob(f"{_SCRATCH}*"):
             shutil.rmtree(scratch, ignore_errors=True)
         yield
+
+
+def step_folder(folder: Path, number: int) -> Path:
+    return folder / f"step-{number:03}"
 
 
 def step_folders(folder: Path) -> list[Path]:
@@ -81,26 +85,36 @@ def _read_step(folder: Path) -> Step:
         aim = parse_aim(tomllib.loads((folder / AIM_FILE).read_text("utf-8")))
         decided = folder / DECIDED
         decision = json.loads((decided / DECISION_FILE).read_bytes()) if decided.exists() else None
-        return Step(folder, about["action"], about["source"], load_study(folder / STUDY_FILE), aim, table, decision)
+        return Step(
+            about["action"],
+            about["source"],
+            load_study(folder / STUDY_FILE),
+            aim,
+            table,
+            about["dropped_round"],
+            decision,
+        )
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"The files in {folder} are damaged ({error!r}). Put them back from a copy.") from None
 
 
-def write_step(folder: Path, action: str, source: str, study: Study, aim: Aim, table: Dataset | None) -> None:
+def write_step(folder: Path, step: Step) -> None:
+    about = {"format": FORMAT, "action": step.action, "source": step.source, "dropped_round": step.dropped_round}
     texts = {
-        STEP_FILE: to_json({"format": FORMAT, "action": action, "source": source, "has_table": table is not None}, 1),
-        STUDY_FILE: study.model_copy(update={"data": None}).to_toml(),
-        AIM_FILE: tomli_w.dumps(aim.model_dump(exclude_none=True)),
-        **({} if table is None else {DATA_FILE: to_csv(table)}),
+        STEP_FILE: to_json({**about, "has_table": step.table is not None}, 1),
+        STUDY_FILE: step.study.model_copy(update={"data": None}).to_toml(),
+        AIM_FILE: tomli_w.dumps(step.aim.model_dump(exclude_none=True)),
+        **({} if step.table is None else {DATA_FILE: to_csv(step.table)}),
     }
-    _write_whole(folder, folder / f"step-{len(step_folders(folder)) + 1:03}", texts)
+    _write_whole(folder, step_folder(folder, len(step_folders(folder)) + 1), texts)
 
 
-def write_decision(step: Step, decision: dict[str, Any], wells: Dataset | None) -> None:
+def write_decision(folder: Path, decision: dict[str, Any], wells: Dataset | None) -> None:
+    """For the last step."""
     texts = {DECISION_FILE: to_json(decision, 1), **({} if wells is None else {WELLS_FILE: to_csv(wells)})}
-    _write_whole(step.folder.parent, step.folder / DECIDED, texts)
+    _write_whole(folder, step_folders(folder)[-1] / DECIDED, texts)
 
 
 def _write_whole(campaign: Path, target: Path, texts: Mapping[str, str]) -> None:

@@ -1,8 +1,8 @@
 """The discovery loop, kept in a folder: measure, fit, compare, choose the next wells, and stop."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,17 +10,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from halfmax.analysis.result import FORMAT
-from halfmax.data.dataset import Dataset, Status
+from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source, read
-from halfmax.errors import FailedFitError, InputError, plural, quote
+from halfmax.data.selection import lasting_tests
+from halfmax.errors import FailedFitError, InputError, listing, plural, quote
 from halfmax.inference.sample import Progress
 from halfmax.reporting.campaign_text import status_text
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow import campaign_files as files
 from halfmax.workflow.aims import Aim, parse_aim
+from halfmax.workflow.campaign_files import Step
 from halfmax.workflow.planning import is_planned
-from halfmax.workflow.proposals import Proposal, check_aim, prior_fits, proposal_for
-from halfmax.workflow.rounds import all_rounds, check_new, with_lasting_priors
+from halfmax.workflow.proposals import check_aim, prior_fits, proposal_for
+from halfmax.workflow.rounds import aim_now, assumptions, check_new, counted_rounds, job_of, lasting_study
 from halfmax.workflow.running import Fits, Job, open_job, run
 from halfmax.workflow.study import parse_study
 from halfmax.workflow.writing import reporting_errors, write_report
@@ -35,10 +37,11 @@ USUAL_WELLS = 8
 class CampaignStatus:
     """Every step's probabilities and decision. Print it, or use `stop`, `wells` and `to_dict()`."""
 
-    steps: list[files.Step]
+    folder: Path
+    steps: list[Step]
 
     def __repr__(self) -> str:
-        return status_text(self.to_dict(), self.table)
+        return status_text(self.to_dict(), job_of(self.steps).table)
 
     @property
     def latest(self) -> dict[str, Any]:
@@ -54,16 +57,18 @@ class CampaignStatus:
         return list(self.latest["wells"])
 
     @property
-    def table(self) -> Dataset:
-        return all_rounds(_tables(self.steps))
+    def wells_file(self) -> Path | None:
+        """Those wells as a table to fill in."""
+        return (
+            files.step_folder(self.folder, len(self.steps)) / files.DECIDED / files.WELLS_FILE if self.wells else None
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        wells = self.steps[-1].folder / files.DECIDED / files.WELLS_FILE
         history = [{"action": each.action, "source": each.source, **(each.decision or {})} for each in self.steps]
         brief = ("action", "source", "round", "measured_wells", "probabilities", "verdict", "stop", "reason")
         return {
             **self.latest,
-            "wells_file": str(wells) if self.wells else None,
+            "wells_file": self.wells_file and str(self.wells_file),
             "steps": [{key: each[key] for key in brief} for each in history],
         }
 
@@ -90,67 +95,79 @@ class Campaign:
         job, folder = open_job(data, {"models": models, **options}), Path(folder)
         if job.study.by:
             raise InputError("A campaign follows one enzyme. Choose its rows with --where in place of --by.")
-        study = with_lasting_priors(job.study, aim, [job.table], job.optional_priors)
-        check_aim(Job(study, all_rounds([job.table])), aim)
+        step = _checked([Step("start", job.table.source, job.study, aim, job.table)], job.optional_priors)
         with reporting_errors(folder):
             folder.mkdir(parents=True, exist_ok=True)
         with files.locked(folder):
             if files.step_folders(folder):
                 raise InputError(f"{folder} already holds a campaign. Add to it, or choose another folder.")
-            files.write_step(folder, "start", job.table.source, study, aim, job.table)
+            files.write_step(folder, step)
         campaign = Campaign(folder, progress=progress)
         campaign.status()
         return campaign
 
-    def add(self, data: Source, **aim: Any) -> CampaignStatus:
-        """A new round. Options of `design`, such as `wells` or `budget`, change from here on."""
-        return self._add(read(data).with_readings(), aim, may_repeat=False)
+    def add(self, data: Source, *, where: Any = None, exclude: Any = None, **aim: Any) -> CampaignStatus:
+        """A new round. Options of `design`, such as `wells` or `budget`, change from here on.
 
-    def _add(self, table: Dataset, changes: Mapping[str, Any], *, may_repeat: bool) -> CampaignStatus:
-        with files.locked(self.folder):
-            steps = self._decided()
-            earlier, study, aim = _tables(steps), steps[-1].study, _changed(steps[-1].aim, changes)
-            if not may_repeat:
-                check_new(table, earlier)
-            study = with_lasting_priors(study, aim, [*earlier, table])
-            check_aim(Job(study, all_rounds([*earlier, table])), aim)
-            files.write_step(self.folder, "add", table.source, study, aim, table)
-            return CampaignStatus(self._decided())
+        `where` and `exclude` apply to this table. So does the start's `where` on a label, if the table has that column.
+        """
+        table, given = read(data).with_readings(), parse_study({"where": where, "exclude": exclude})
+
+        def added(steps: list[Step]) -> Step:
+            tests = given.where or lasting_tests(table, steps[0].study.where)
+            step = _following(steps, "add", table.source, aim, table, where=tests, exclude=given.exclude)
+            check_new(step, steps)
+            return step
+
+        return self._change(added)
 
     def add_model(
         self, model: str, *, name: str | None = None, priors: Any = None, odds: float | None = None, **aim: Any
     ) -> CampaignStatus:
         """A further law or formula, which is fitted to all rounds so far. `priors` are its own."""
         [choice] = parse_study({"models": [_given({"law": model, "name": name, "priors": priors})]}).models
-        with files.locked(self.folder):
-            steps = self._decided()
-            study, changed = steps[-1].study.with_model(choice, odds), _changed(steps[-1].aim, aim)
-            study = with_lasting_priors(study, changed, _tables(steps))
-            check_aim(Job(study, all_rounds(_tables(steps))), changed)
-            files.write_step(self.folder, "add-model", name or model, study, changed, None)
-            return CampaignStatus(self._decided())
+        return self._change(
+            lambda steps: _following(steps, "add-model", name or model, aim, **steps[-1].study.with_model(choice, odds))
+        )
+
+    def drop(self, *, round: int | None = None, model: str | None = None, **aim: Any) -> CampaignStatus:
+        """Stop counting a round, by its number, or a model. Its files stay."""
+        if (round is None) == (model is None):
+            raise InputError("Say what to drop: either --round and its number, or --model and its name.")
+
+        def dropped(steps: list[Step]) -> Step:
+            if model is not None:
+                return _following(steps, "drop", f"the model {model}", aim, **steps[-1].study.without_model(model))
+            if round not in (counted := counted_rounds(steps)):
+                raise InputError(f"There is no round {quote(round)} to drop. There are: {listing(counted) or 'none'}.")
+            if len(counted) == 1 and steps[0].is_round:
+                raise InputError(
+                    "That is the only round, and the priors were scaled by the first. Start a new campaign."
+                )
+            return replace(_following(steps, "drop", f"round {round}", aim), dropped_round=round)
+
+        return self._change(dropped)
 
     def status(self) -> CampaignStatus:
         """This waits for a writer only if a step is still undecided, and finishes one that was interrupted."""
-        if (steps := files.read_steps(self.folder))[-1].decision is not None:
-            return CampaignStatus(steps)
-        with files.locked(self.folder):
-            return CampaignStatus(self._decided())
+        if (steps := files.read_steps(self.folder))[-1].decision is None:
+            with files.locked(self.folder):
+                steps = self._decided()
+        return CampaignStatus(self.folder, steps)
 
     def fits(self) -> Fits:
         """The fits to all rounds, as `fit` gives them."""
-        steps = self.status().steps
-        with progress_bar(wanted=self._progress) as progress:
-            return run(_job(steps), progress)
+        return self._fitted(self.status().steps)
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the fits, the campaign's course and the next wells as one page, by default in its folder."""
         from halfmax.reporting.html import campaign_page
 
         status = self.status()
-        with progress_bar(wanted=self._progress) as progress:
-            fits = run(_job(status.steps), progress)
-            plan = _proposal(status.steps, fits, progress).plan if status.wells and not status.stop else None
+        fits, plan = self._fitted(status.steps), None
+        if status.wells and not status.stop:
+            with progress_bar(wanted=self._progress) as progress:
+                plan = proposal_for(fits, aim_now(status.steps), progress).plan
         return write_report(Path(path or self.folder / "report.html"), campaign_page(fits, status.to_dict(), plan))
 
     def run(self, measure: Callable[["pd.DataFrame"], Any], *, rounds: int = 20) -> CampaignStatus:
@@ -162,25 +179,35 @@ class Campaign:
         for _ in range(rounds):
             if status.stop:
                 break
-            if not status.wells:
+            if status.wells_file is None:
                 raise FailedFitError(f"The campaign can't go on: {status.latest['reason']}.")
-            blank = self._blank(status)
-            table = _filled(blank, measure(blank.to_frame()))
-            status = self._add(replace(table, source=f"measurement {status.latest['round'] + 1}"), {}, may_repeat=True)
+            table = replace(
+                _measured(read(status.wells_file), measure), source=f"measurement {status.latest['round'] + 1}"
+            )
+            status = self._change(partial(_following, action="add", source=table.source, aim={}, table=table))
         return status
 
-    def _blank(self, status: CampaignStatus) -> Dataset:
-        table = read(status.steps[-1].folder / files.DECIDED / files.WELLS_FILE)
-        unread = table.with_column(table.response, np.nan, table.unit(table.response))
-        return unread.with_status(np.ones(len(table), dtype=bool), Status.MISSING)
+    def _fitted(self, steps: list[Step]) -> Fits:
+        job = job_of(steps)
+        study = job.study.model_copy(update={"title": job.study.title or f"Campaign {self.folder.absolute().name}"})
+        with progress_bar(wanted=self._progress) as progress:
+            fits = run(Job(study, job.table), progress)
+        fits.findings += assumptions(steps, job.table)
+        return fits
 
-    def _decided(self) -> list[files.Step]:
+    def _change(self, next_step: Callable[[list[Step]], Step]) -> CampaignStatus:
+        with files.locked(self.folder):
+            steps = self._decided()
+            files.write_step(self.folder, _checked([*steps, next_step(steps)]))
+            return CampaignStatus(self.folder, self._decided())
+
+    def _decided(self) -> list[Step]:
         """All steps, the last with its decision. The lock must be held."""
         steps = files.read_steps(self.folder)
         if steps[-1].decision is not None:
             return steps
         with progress_bar(wanted=self._progress) as progress:
-            files.write_decision(steps[-1], *_decision(steps, progress))
+            files.write_decision(self.folder, *_decision(steps, progress))
         return files.read_steps(self.folder)
 
 
@@ -188,35 +215,29 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _changed(aim: Aim, changes: Mapping[str, Any]) -> Aim:
-    """A new goal leaves behind the old one's rule for stopping."""
-    kept, new = aim.model_dump(), _given(changes)
-    if new.get("goal", aim.goal) != aim.goal:
-        kept |= {"value": None, "precision": None, "cost": aim.cost if aim.budget is not None else None}
-    return parse_aim({**kept, **new})
+def _following(
+    steps: Sequence[Step], action: str, source: str, aim: Mapping[str, Any], table: Dataset | None = None, **study: Any
+) -> Step:
+    """The next step, with these changes to the aim and the study. A new goal leaves the old one's rules behind."""
+    last, new = steps[-1], _given(aim)
+    kept = last.aim.model_dump()
+    if new.get("goal", last.aim.goal) != last.aim.goal:
+        kept |= {"value": None, "precision": None, "cost": last.aim.cost if last.aim.budget is not None else None}
+    changed = last.study.model_copy(update={"where": [], "exclude": [], **study})
+    return Step(action, source, changed, parse_aim({**kept, **new}), table)
 
 
-def _tables(steps: list[files.Step]) -> list[Dataset]:
-    return [each.table for each in steps if each.table is not None]
+def _checked(steps: list[Step], optional_priors: frozenset[str] = frozenset()) -> Step:
+    """The last step with its priors resolved, if its models and its aim suit all the data."""
+    optional = optional_priors | frozenset(steps[-1].study.priors if steps[-1].action == "drop" else ())
+    step = replace(steps[-1], study=lasting_study(steps, optional))
+    check_aim(job_of([*steps[:-1], step]), step.aim)
+    return step
 
 
-def _job(steps: list[files.Step]) -> Job:
-    study = steps[-1].study
-    title = study.title or f"Campaign {steps[-1].folder.absolute().parent.name}"
-    return Job(study.model_copy(update={"title": title}), all_rounds(_tables(steps)))
-
-
-def _proposal(steps: list[files.Step], fits: Fits, progress: Progress) -> Proposal:
-    aim = steps[-1].aim
-    if aim.budget is not None:
-        spent = sum(before.aim.cost or 0 for before, each in pairwise(steps) if each.is_round)
-        aim = aim.model_copy(update={"budget": aim.budget - spent})
-    return proposal_for(fits, aim, progress)
-
-
-def _decision(steps: list[files.Step], progress: Progress) -> tuple[dict[str, Any], Dataset | None]:
-    """A fit that can't be made is recorded too, so that more data or another model can still mend it."""
-    job = _job(steps)
+def _decision(steps: list[Step], progress: Progress) -> tuple[dict[str, Any], Dataset | None]:
+    """A failure is recorded too. Otherwise it would recur at every command, and no later step could mend it."""
+    job = job_of(steps)
     entry: dict[str, Any] = {"format": FORMAT, "round": sum(each.is_round for each in steps), "measured_wells": 0}
     entry |= {"probabilities": None, "verdict": None, "models": [], "findings": [], "passed": False}
     try:
@@ -224,22 +245,27 @@ def _decision(steps: list[files.Step], progress: Progress) -> tuple[dict[str, An
             fits = prior_fits(job, steps[-1].aim)
         else:
             fits = run(job, progress, predictive=False)
+            fits.findings += assumptions(steps, job.table)
             content = fits.to_dict()
             entry |= {key: content[key] for key in ("verdict", "models", "findings")}
             entry |= {"measured_wells": len(fits.best.units), "probabilities": fits.ranking.probabilities}
-        proposal = _proposal(steps, fits, progress)
-    except InputError as error:
-        return {**entry, "wells": [], "stop": False, "reason": str(error).rstrip(".")}, None
-    return {**entry, **proposal.to_dict(), "passed": fits.passed}, proposal.blank
+        proposal = proposal_for(fits, aim_now(steps), progress)
+        return {**entry, **proposal.to_dict(), "passed": fits.passed}, proposal.blank
+    except (ValueError, ArithmeticError) as error:
+        return {**entry, "wells": [], "notes": [], "stop": False, "reason": str(error).rstrip(".")}, None
 
 
-def _filled(blank: Dataset, measured: Any) -> Dataset:
-    if isinstance(measured, Dataset | str | PathLike) or hasattr(measured, "columns"):
-        return read(measured).with_readings()
-    try:
-        readings = np.asarray(measured, dtype=float).reshape(len(blank))
-    except (TypeError, ValueError):
-        raise InputError(
-            f"measure gave {quote(measured)}. It must return the table filled in, or {plural(len(blank), 'reading')}."
-        ) from None
-    return read(blank.with_column(blank.response, readings, blank.unit(blank.response)).to_frame()).with_readings()
+def _measured(wells: Dataset, measure: Callable[["pd.DataFrame"], Any]) -> Dataset:
+    def holding(readings: Any) -> "pd.DataFrame":
+        return wells.with_column(wells.response, readings, wells.unit(wells.response)).to_frame()
+
+    measured = measure(holding(np.nan))
+    if not (isinstance(measured, Dataset | str | PathLike) or hasattr(measured, "columns")):
+        try:
+            measured = holding(np.asarray(measured, dtype=float).reshape(len(wells)))
+        except (TypeError, ValueError):
+            wanted = plural(len(wells), "reading")
+            raise InputError(
+                f"measure gave {quote(measured)}. It must return the table filled in, or {wanted}."
+            ) from None
+    return read(measured).with_readings()

@@ -21,7 +21,7 @@ from halfmax.workflow import pipeline_data
 from halfmax.workflow.aims import parse_aim
 from halfmax.workflow.comparing import Comparison
 from halfmax.workflow.preparation import prepare
-from halfmax.workflow.running import Job, open_job, run
+from halfmax.workflow.running import Fits, Job, open_job, run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,8 +42,6 @@ class BayesianDiscoveryPipeline:
         model_names: Sequence[str] | None = None,
         data: Mapping[str, Any] | None = None,
     ) -> None:
-        if not hasattr(data, "keys"):
-            raise InputError("data must be a dictionary of what the builders take, as in {'x': x, 'y': y}.")
         names = (
             [getattr(each, "__name__", str(each)) for each in model_builders] if model_names is None else model_names
         )
@@ -51,7 +49,7 @@ class BayesianDiscoveryPipeline:
             raise InputError(
                 f"There are {len(model_builders)} builders and {len(names)} names. Give one name for each."
             )
-        self.data: dict[str, Any] = dict(data)  # type: ignore[arg-type]
+        self.data: dict[str, Any] = pipeline_data.as_entries(data)
         self.model_builders: list[Builder] = []
         self.model_names: list[str] = []
         self.models: dict[str, Any] = {}
@@ -59,6 +57,8 @@ class BayesianDiscoveryPipeline:
         self.comparison: pd.DataFrame | None = None
         self.history: list[dict[str, Any]] = []
         self._fits: dict[str, Hypothesis] = {}
+        self._own_fits: dict[str, Fits] = {}
+        self._accepted: set[str] = set()
         self._ranked: Ranking | None = None
         self._criterion = "loo"
         self._sampling: dict[str, Any] = {"draws": 1000}
@@ -93,6 +93,14 @@ class BayesianDiscoveryPipeline:
         self._hypotheses()
         return self
 
+    def accept(self, *names: str) -> Self:
+        """Rank these models even if they fail their diagnostics, as you may after looking into a stray divergence."""
+        for name in set(names) - set(self.model_names):
+            raise InputError(f"There is no model {quote(name)}. There are: {listing(self.model_names)}.")
+        self._accepted.update(names)
+        self._ranked = self.comparison = None
+        return self
+
     def compare(self, ic: str = "loo") -> "pd.DataFrame":
         """By `loo` or `waic`, the best first, with each model's probability and evidence. It stays in `comparison`."""
         ranking = self._ranking()
@@ -121,6 +129,8 @@ class BayesianDiscoveryPipeline:
         other column. Candidates may be a dictionary of arrays. The options `goal`, `wells`, `cost`, `value`, `budget`
         and `precision` are those of `design`. One point's gain is a quadrature; `n_simulations` serves several.
         """
+        for name in {"candidates", "signal"} & set(aim):
+            raise InputError(f"design_next takes no {name}. Give the candidates as candidate_points.")
         wanted, hypotheses = parse_aim(aim), self._hypotheses()
         if not isinstance(n_simulations, int | np.integer) or n_simulations < 1:
             raise InputError(f"n_simulations is {quote(n_simulations)}. Give a whole number from 1 up, such as 200.")
@@ -195,7 +205,8 @@ class BayesianDiscoveryPipeline:
         ranking = self._ranking()
         if self.comparison is None and ranking.predictions():
             self.compare()
-        return pipeline_text(self._hypotheses(), ranking, self._criterion)
+        findings = dict.fromkeys(each for fits in self._own_fits.values() for each in fits.findings)
+        return pipeline_text(self._hypotheses(), ranking, self._criterion, list(findings))
 
     def _hypotheses(self) -> list[Hypothesis]:
         for name, builder in zip(self.model_names, self.model_builders, strict=True):
@@ -206,15 +217,20 @@ class BayesianDiscoveryPipeline:
     def _ranking(self) -> Ranking:
         if self._ranked is None:
             hypotheses = self._hypotheses()
-            failed = [each.name for each in hypotheses if not each.diagnostics.passed]
-            self._ranked = Ranking(assessed(hypotheses), hypotheses[0].unit_names, failed)
+            assessments = assessed(hypotheses, accepted=self._accepted)
+            failed = [name for name in self.model_names if name not in assessments]
+            misfitting = [name for fits in self._own_fits.values() for name in fits.ranking.misfitting]
+            self._ranked = Ranking(assessments, hypotheses[0].unit_names, failed, misfitting=misfitting)
         return self._ranked
 
     def _failures(self) -> str:
         faults = [
             f"{each.name}: {listing(each.diagnostics.faults)}" for each in self._hypotheses() if each.diagnostics.faults
         ]
-        return f"A fit that fails its diagnostics isn't ranked. {'. '.join(faults)}. Raise draws in fit_all."
+        return (
+            f"A fit that fails its diagnostics isn't ranked. {'. '.join(faults)}. For a low ESS raise draws, and for "
+            "divergences make hierarchical effects non-centred. To rank it anyway, call accept with its name."
+        )
 
     def _built(self, name: str, builder: Callable[..., Any], data: Mapping[str, Any]) -> Any:
         model = builder(**data)
@@ -249,7 +265,8 @@ class BayesianDiscoveryPipeline:
         return job
 
     def _own(self, name: str, builder: str | Mapping[str, Any]) -> Hypothesis:
-        fit = run(self._job(name, builder))[name]
+        self._own_fits[name] = run(self._job(name, builder))
+        fit = self._own_fits[name][name]
         self.models[name], self.traces[name] = fit.model, fit.trace
         return OwnHypothesis(fit)
 

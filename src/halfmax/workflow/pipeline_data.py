@@ -9,6 +9,13 @@ from halfmax.arrays import Floats
 from halfmax.errors import InputError, listing, quote, suggestion
 
 
+def as_entries(data: Any) -> dict[str, Any]:
+    """A DataFrame's columns become arrays, which PyTensor takes more readily than Series."""
+    if not hasattr(data, "keys"):
+        raise InputError("data must be a dictionary of what the builders take, as in {'x': x, 'y': y}.")
+    return {name: np.asarray(data[name]) if hasattr(data, "columns") else data[name] for name in data}
+
+
 def observed_entry(data: Mapping[str, Any], readings: Sequence[np.ndarray], given: str | None) -> str:
     """The entry that a model observes, which is the one that equals its `readings`."""
     if given is not None:
@@ -69,8 +76,10 @@ def with_rows(data: Mapping[str, Any], rows: Mapping[str, Any]) -> dict[str, Any
         or any(each.ndim > 1 for each in new.values())
     ):
         raise InputError(f"Give new values for the data's columns ({listing(columns_of(data))}), all of one length.")
-    count = len(next(iter(new.values())))
-    for name in (name for name in columns_of(data, lengths.pop()) if name not in new):
+    count, length = len(next(iter(new.values()))), lengths.pop()
+    for name in (name for name, each in data.items() if getattr(each, "ndim", 0) > 1 and len(each) == length):
+        raise InputError(f"{quote(name)} is a matrix with a row for each reading. To add rows, give its columns apart.")
+    for name in (name for name in columns_of(data, length) if name not in new):
         if len(np.unique(data[name])) > 1:
             raise InputError(f"The new rows have no {quote(name)}. Give a value of it for each.")
         new[name] = np.repeat(np.asarray(data[name])[:1], count)
@@ -104,4 +113,7 @@ def _length(value: Any) -> int | None:
 
 def _equal(entry: Any, readings: np.ndarray) -> bool:
     values = np.asarray(entry)
-    return values.shape == readings.shape and values.dtype.kind in "biuf" and np.allclose(values, readings, 1e-6, 0)
+    if values.dtype.kind not in "biuf":
+        return False
+    values = values[np.isfinite(values)]
+    return values.shape == readings.shape and np.allclose(values, readings, 1e-6, 0)

@@ -42,7 +42,7 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
         stored = choice.default_priors if choice.defaults_for in (fingerprints[-1], ANY_DATA) else {}
         priors = {**study.priors, **choice.priors}
         choices = Choices(study.errors or "", study.p0, study.offset, priors, stored, study.enzyme_details)
-        models.append(replace(build_model(law, tracks, choices), name=choice.name or law.name))
+        models.append(replace(build_model(law, tracks, choices), name=choice.shown))
         _used_priors(choice.priors, models[-1:], ())
         if [model.name for model in models].count(models[-1].name) > 1:
             raise InputError(f"The model {quote(models[-1].name)} is given twice. Remove one, or name them apart.")

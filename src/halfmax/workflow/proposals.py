@@ -12,6 +12,7 @@ from halfmax.analysis.verdicts import verdict_sentence
 from halfmax.data.dataset import Dataset
 from halfmax.data.joining import blank_rows, joined
 from halfmax.data.reading import Source, to_csv
+from halfmax.data.selection import selected
 from halfmax.designing.candidates import Candidates, candidates_for
 from halfmax.designing.proposal import Plan, Question, plan_for, question_for
 from halfmax.inference.fit import prior_fit
@@ -87,7 +88,12 @@ class Proposal:
 
     @property
     def _measured(self) -> Dataset:
-        return self.fits.table if isinstance(self.fits, Fits) else self.fits.data
+        """The chosen rows as they were read. The enzyme of `--enzyme` is a column only if new wells vary it."""
+        if not isinstance(self.fits, Fits):
+            return self.fits.data
+        study = self.fits.study
+        table = selected(self.fits.table, study.where, study.exclude)
+        return study.enzyme_details.added_to(table) if "enzyme" in self.wells[0] else table
 
     def table(self) -> "pd.DataFrame":
         return self.blank.to_frame()

@@ -54,6 +54,10 @@ class ModelChoice(_Options):
     default_priors: dict[str, str] = {}
     defaults_for: str | None = None
 
+    @property
+    def shown(self) -> str:
+        return self.name or find_law(self.law).name
+
 
 class Study(_Options):
     """docs/study-files.md describes each option."""
@@ -117,13 +121,22 @@ class Study(_Options):
         merged["exclude"] = self.exclude + other.exclude
         return self.model_copy(update={"models": models, **changes, **merged})
 
-    def with_model(self, choice: ModelChoice, odds: float | None) -> "Study":
+    def with_model(self, choice: ModelChoice, odds: float | None) -> dict[str, Any]:
+        """The options that change if it is added."""
         if len(self.models) == MAX_MODELS:
-            raise InputError(
-                f"A study takes up to {MAX_MODELS} models. Start another with those that are left in play."
-            )
-        own = {} if odds is None else {choice.name or find_law(choice.law).name: odds}
-        return self.model_copy(update={"models": [*self.models, choice], "odds": {**self.odds, **own}})
+            raise InputError(f"A study takes up to {MAX_MODELS} models. Drop one that is excluded.")
+        return {
+            "models": [*self.models, choice],
+            "odds": {**self.odds, **({} if odds is None else {choice.shown: odds})},
+        }
+
+    def without_model(self, name: str) -> dict[str, Any]:
+        """The options that change if it is dropped."""
+        names = [each.shown for each in self.models]
+        if name not in names or len(names) == 1:
+            raise InputError(f"The model {quote(name)} can't be dropped. Name one of {listing(names)}, and keep one.")
+        odds = {other: value for other, value in self.odds.items() if other != name}
+        return {"models": [each for each in self.models if each.shown != name], "odds": odds}
 
     def to_toml(self) -> str:
         fields = self.model_dump(exclude_none=True)

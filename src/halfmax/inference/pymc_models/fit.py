@@ -76,6 +76,10 @@ class PyMCFit:
     law = None
     reduces_to = None
 
+    @property
+    def prior_texts(self) -> list[str]:
+        return []
+
     @cached_property
     def values(self) -> list[np.ndarray]:
         return [_joined(self.trace["posterior"][name]) for name in self.graph.names]
