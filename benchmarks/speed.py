@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from mechanisms import GRID, Enzyme
 from peers.caspase_data import STUDIES
 from plates import Plate
 
@@ -111,6 +112,16 @@ def discovery(repeats):
     row("the same against PyMC filling the same traces", ours, warm([*peer, "--traces"], repeats))
 
 
+def inhibition(repeats):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "grid.csv"
+        Enzyme(0).measured(GRID.repeat(2, axis=0), 2.0).to_csv(path, index=False)
+        peer = warm([sys.executable, PEERS / "inhibition_pymc.py", path], repeats)
+        for errors in ("constant", "combined"):
+            ours = warm(enough([*HALFMAX, "fit", path, "--json", "--errors", errors], peer["ess"]), repeats)
+            row(f"five inhibition models on 60 rates, compared, `{errors}` errors, against PyMC", ours, peer)
+
+
 def plate_command(design, folder):
     path = Path(folder) / f"{design.repeats}-{design.readings}-{design.pipetting}.csv"
     design.simulate(0).to_csv(path, index=False)
@@ -149,6 +160,7 @@ def main():
         "cooperativity, both models and their comparison,", "cooperativity", "cooperativity_pymc.py", options.repeats
     )
     discovery(options.repeats)
+    inhibition(options.repeats)
     against_pymc("caspase model 5", "caspase-5", "caspase_pymc.py", options.repeats)
     if options.stan:
         against_stan(options.stan, options.repeats)

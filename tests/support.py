@@ -82,3 +82,15 @@ def central_differences(function, point, step=1e-5):
 
 def holds(estimate, value):
     return estimate.lower < value < estimate.upper
+
+
+def slac(shared):
+    """The laccase curves as product made, from their EnzymeML document."""
+    [path] = (shared / "data/slac").glob("*.json")
+    curves = []
+    for well in json.loads(path.read_text("utf-8"))["measurements"]:
+        species = {each["species_id"]: each for each in well["species_data"]}
+        left = species["abts"]
+        columns = {"curve": well["id"], "substrate (uM)": left["initial"], "time (s)": left["time"]}
+        curves.append(pd.DataFrame({**columns, "product (uM)": left["initial"] - np.array(left["data"])}))
+    return pd.concat(curves, ignore_index=True)

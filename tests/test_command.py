@@ -53,7 +53,7 @@ def test_a_failed_fit_is_marked_everywhere_and_exits_1(halfmax, write, tmp_path)
         (RATES.replace("\n4,", "\n-4,"), [], "below zero"),
         ("substrate,rate\n0,0\n5,1\n5,1.1\n5,0.9\n", [], "single concentration"),
         ("substrate,rate\n1,0\n2,0\n", [], "nothing to fit"),
-        ("substrate,inhibitor,rate\n1,0,1\n2,5,2\n", [], "inhibitor varies"),
+        (RATES, ["-m", "covalent"], "is for curves"),
         (RATES, ["-m", "hil"], "Did you mean 'hill'"),
         (RATES, ["-m", "hill", "-m", "Hill"], "given twice"),
         (RATES, ["--prior", "km=Banana(1)"], "no distribution"),

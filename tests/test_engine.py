@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from support import MM, central_differences, curves, hill, problem_for, product_made, rates
 
-from halfmax.models.laws import CATALOGUE
-
 # Each model with values for its parameters, and its rate written again in NumPy.
 MODELS = {
     MM: ({"vmax": 90, "km": 12}, lambda s: hill(s, 90, 12)),
@@ -33,10 +31,6 @@ def values_for(problem, constants):
 def with_blank(table):
     blank = table.head(3).assign(**{"substrate (uM)": 0.0})
     return pd.concat([table, blank.assign(curve="blank") if "curve" in table else blank])
-
-
-def test_every_built_in_law_is_tested_here():
-    assert set(CATALOGUE) <= set(MODELS)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -43,7 +43,9 @@ def error_budget(fit: Fit) -> dict[str, Budget] | None:
         with np.errstate(all="ignore"):
             shares.append(np.clip(np.log(up / down) / (4 * _NUDGE), 0, 1))
     constants = [
-        each.name for each in fit.model.parameters if each.role == "constant" and fit.parameters[each.name].determined
+        each.name
+        for each in fit.model.parameters
+        if each.role == "constant" and not each.per and fit.parameters[each.name].determined
     ]
     found = {name: [float(share[blocks[name]]) for share in shares] for name in constants}
     return {name: Budget(*parts) for name, parts in found.items() if np.isfinite(parts).all()}

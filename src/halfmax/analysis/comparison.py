@@ -172,7 +172,7 @@ def assessed(
             each.evidence_at_width(NARROWER) if len(passed) > 1 else None,
             each.evidence_at_width(WIDER) if len(passed) > 1 else None,
             held_out(each.unit_scores(), each.elpd_without) if can_leave_out else None,
-            _counted_with(each, laws.get(each.reduces_to or "")),
+            next(filter(None, (_counted_with(each, laws.get(law)) for law in each.reduces_to)), None),
         )
     return assessments
 

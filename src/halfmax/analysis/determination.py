@@ -18,7 +18,9 @@ _FOLD = 2.0
 
 def with_determination(fit: Fit, progress: Progress) -> Fit:
     names, optional = widened_names(fit.model), optional_terms(fit.model)
-    if not names or not fit.diagnostics.passed or _plainly_fixed(fit, names):
+    # An inactive compound has nothing more to judge.
+    inactive = not fit.model.group and any(each.beyond_doses is not None for each in fit.parameters.values())
+    if not names or inactive or not fit.diagnostics.passed or _plainly_fixed(fit, names):
         return fit
     refit = refit_wider(fit, progress)
     tested = [
@@ -46,7 +48,7 @@ def _plainly_fixed(fit: Fit, names: list[str]) -> bool:
 
 
 def _judged(estimate: Estimate, wide: Estimate) -> Estimate:
-    if min(estimate.lower, wide.lower) <= 0:
+    if not estimate.determined or min(estimate.lower, wide.lower) <= 0:
         return estimate
     lower_move, upper_move = wide.lower / estimate.lower, wide.upper / estimate.upper
     if all(1 / _FOLD <= move <= _FOLD for move in (lower_move, upper_move)):

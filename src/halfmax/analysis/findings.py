@@ -7,6 +7,7 @@ import numpy as np
 from halfmax.analysis.data_checks import late_clock, rows_left_out, signal_findings, slow_start
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.goodness import r_squared
+from halfmax.analysis.potency import inactive
 from halfmax.analysis.residual_checks import residual_findings
 from halfmax.analysis.sensitivity import SENSITIVE, prior_sensitivity
 from halfmax.analysis.shape import MISFIT, bending_evidence
@@ -18,7 +19,6 @@ from halfmax.inference.diagnostics import MIN_ESS
 from halfmax.inference.fit import Fit
 from halfmax.inference.sample import CHAINS
 from halfmax.models.enzyme import MOST_ENZYME
-from halfmax.models.laws import is_built_in
 
 _MISFITS = (
     "misfit",
@@ -33,25 +33,35 @@ _MISFITS = (
 
 
 def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Finding]:
-    spends_substrate = [fit for fit in fits if is_built_in(fit.model.equation) or fit.model.amplitude]
+    spends_substrate = [
+        fit for fit in fits if fit.model.amplitude or (fit.model.law and "top" not in fit.model.settable)
+    ]
     found = (
         [*signal_findings(fits[0].problem.tracks)]
         if any("substrate" in fit.columns for fit in spends_substrate)
         else []
     )
     data_are_unfit = bool(found)
-    if fits[0].data.has_curves and not data_are_unfit and all(is_built_in(fit.model.equation) for fit in fits):
+    if (
+        fits[0].data.has_curves
+        and not data_are_unfit
+        and all(fit.model.law and "+lag" not in fit.model.law for fit in fits)
+    ):
         found += slow_start(fits[0].problem.tracks)
     found += late_clock(fits[0].data) if "dead_time" in fits[0].problem.layout.blocks else ()
     for fit in fits:
         own = [*_prior_conflict(fit), *_misfit(fit, expected[fit.name])] if not data_are_unfit else []
         # These explain any constant that is left open, and the advice to measure more would mislead.
         explained = data_are_unfit or bool(own)
+        if beyond := list(inactive(fit)):
+            found += [*beyond, *_failed(fit)]
+            if not fit.model.group:
+                continue
         found += [
             *own,
-            *_failed(fit),
+            *(() if beyond else _failed(fit)),
             *_undetermined(fit, explained=explained),
-            *_ignored_condition(fit),
+            *_ignored_condition(fit, fits),
             *_no_kcat(fit),
         ]
         if fit.diagnostics.passed and not data_are_unfit:
@@ -85,10 +95,10 @@ def _failed(fit: Fit) -> Iterator[Finding]:
 def _undetermined(fit: Fit, *, explained: bool) -> Iterator[Finding]:
     if loose := [name for name, estimate in fit.parameters.items() if not estimate.determined]:
         message = f"For {fit.name}, the data don't fix {listing(loose)}: wider priors move the interval over twofold."
-        if ratios := [name for name, each in fit.parameters.items() if name.endswith("_over_km") and each.determined]:
+        if ratios := [name for name, each in fit.parameters.items() if "_over_" in name and each.determined]:
             message += f" They do fix {listing(ratios)}."
         at_zero = [name for name in loose if fit.parameters[name].bound == "upper"]
-        if at_zero and not is_built_in(fit.model.equation):
+        if at_zero and not fit.model.law:
             message += f" If {at_zero[0]} may be below zero, give it a prior such as {at_zero[0]}=-10..10."
         yield Finding(
             "undetermined", message + ("" if explained else " Measure over a wider range of conditions."), fit.name
@@ -156,9 +166,10 @@ def _prior_sensitive(fit: Fit) -> Iterator[Finding]:
         yield Finding("prior-sensitive", message, fit.name)
 
 
-def _ignored_condition(fit: Fit) -> Iterator[Finding]:
+def _ignored_condition(fit: Fit, rivals: Sequence[Fit]) -> Iterator[Finding]:
+    """Beside a rival that uses a column, leaving it out is the hypothesis that it has no effect."""
     for name in CONCENTRATIONS:
-        if name in fit.data.columns and fit.data.varies(name) and name not in fit.columns:
+        if name in fit.data.columns and fit.data.varies(name) and not any(name in each.columns for each in rivals):
             message = (
                 f"The {name} column varies, but {fit.name} doesn't use it, so all its values are pooled. "
                 f"Give a formula that uses {name}, or fit each value apart with --by {name}."

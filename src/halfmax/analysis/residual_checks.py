@@ -61,7 +61,7 @@ def _outlying_rates(fit: Fit, expected: Floats, residuals: Floats, terms: dict[s
 def _unequal_repeats(fit: Fit) -> Iterator[Finding]:
     known = {**fit.model.constants, **fit.draws}
     for name, block in fit.problem.layout.blocks.items():
-        if block.parameter.spread and block.levels:
+        if block.parameter.spread and block.parameter.per in fit.model.repeats:
             logs = np.median(np.asarray(known[block.parameter.spread])[..., None] * fit.draws[name], axis=(0, 1))
             if np.ptp(logs) > np.log(_MOST_FOLD):
                 constant, unit, _ = name.rsplit("_", 2)
@@ -108,7 +108,9 @@ def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats
     """Whether the levels of a column differ in activity by more than their wells do among themselves."""
     data, tracks = fit.data, fit.problem.tracks
     unused = [
-        name for name in data.names if name not in (*fit.columns, *CONCENTRATIONS, *REPEATS, "curve", data.response)
+        name
+        for name in data.names
+        if name not in (*fit.columns, *CONCENTRATIONS, *REPEATS, fit.model.group, "curve", data.response)
     ]
     unused = [name for name in unused if data.varies(name) and not (name == "time" and data.has_curves)]
     if not unused:

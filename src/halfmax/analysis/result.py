@@ -11,6 +11,7 @@ from halfmax.analysis.finding import Finding
 from halfmax.analysis.findings import findings_for, misfits
 from halfmax.analysis.goodness import RSquared, mean_prediction, r_squared
 from halfmax.analysis.ranking_json import ranked_entry, verdict_entry
+from halfmax.analysis.separation import needs_control
 from halfmax.analysis.verdicts import ranking_findings
 from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
@@ -44,7 +45,7 @@ class Result(Mapping[str, Fit]):
             [fit.name for fit in fits if misfits(fit, self.findings)],
         )
         if findings is None:
-            self.findings += ranking_findings(self.ranking)
+            self.findings += [*ranking_findings(self.ranking), *needs_control(self.ranking, self, self.expected)]
 
     def __getitem__(self, name: str) -> Fit:
         if name not in self._fits:
@@ -111,7 +112,7 @@ class Result(Mapping[str, Fit]):
             "elpd": ranked["elpd"],
             "log_evidence": fit.evidence and fit.evidence.log,
             "log_evidence_error": fit.evidence and fit.evidence.error,
-            "parameters": {label: asdict(estimate) for label, estimate in fit.parameters.items()},
+            "parameters": {label: estimate.to_dict() for label, estimate in fit.parameters.items()},
             "priors": {parameter.name: parameter.prior.text() for parameter in fit.model.parameters},
             "r_squared": asdict(self.r_squared[name]),
             "error_budget": budget and {label: asdict(shares) for label, shares in budget.items()},

@@ -11,10 +11,9 @@ import numpy as np
 
 from halfmax.engine.problem import Problem
 from halfmax.engine.wells import Linearisation, PlateProblem
-from halfmax.inference.centring import centred
 from halfmax.inference.fit import Fit
+from halfmax.inference.laplace import laplace_evidence
 from halfmax.inference.linearising import linearised
-from halfmax.inference.modes import find_modes
 from halfmax.models.expressions import Call, Expression, Name, Number
 from halfmax.models.model import Model, Parameter
 from halfmax.models.priors import Prior
@@ -34,19 +33,13 @@ def bending_evidence(fit: Fit) -> float:
     if not (added := len(model.parameters) - len(fit.model.parameters)):
         return 0.0
     values = problem.to_values(np.median(problem.to_points(fit.values), axis=0))
-    start = np.append(values, np.zeros(added))
+    start, own = np.append(values, np.zeros(added)), laplace_evidence(problem, rng, values)
     if isinstance(problem, PlateProblem):
         unsettled = PlateProblem(model, fit.data, Linearisation(start, problem.effects))
         bent, starts = linearised(unsettled, rng, again=True)
         start = bent.to_values(starts[0])
-        return _laplace(bent, start, rng) - _laplace(problem, values, rng)
-    return _laplace(Problem(model, fit.data, tracks=problem.tracks), start, rng) - _laplace(problem, values, rng)
-
-
-def _laplace(problem: Problem, values: np.ndarray, rng: np.random.Generator) -> float:
-    problem = problem.gripped(np.zeros(problem.size))
-    problem, modes = centred(problem, find_modes(problem, rng, problem.to_points(values)[None]), rng)
-    return modes[0].log_mass + problem.size / 2 * math.log(2 * math.pi)
+        return laplace_evidence(bent, rng, start) - own
+    return laplace_evidence(Problem(model, fit.data, tracks=problem.tracks), rng, start) - own
 
 
 def _bent(fit: Fit) -> Model:
@@ -74,7 +67,7 @@ def _bent(fit: Fit) -> Model:
     terms = (Name(bend.name) * shape for bend, shape in zip(bends, shapes, strict=True))
     factor = Call("exp", (sum(terms, start=Number(0.0)),))
     if model.states:
-        model = replace(model, states=tuple(replace(each, change=each.change * factor) for each in model.states))
+        model = model.with_rate_times(factor)
     elif data.has_curves:
         model = model.substituted({"time": Name("time") * factor})
     else:

@@ -1,5 +1,6 @@
 """When a well will hold a given amount of product, from the whole posterior."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,7 +15,8 @@ from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.inference.estimates import INTERVAL
 from halfmax.inference.fit import Fit
 from halfmax.models.curves import integrated
-from halfmax.models.expressions import evaluate
+from halfmax.models.expressions import Name, evaluate
+from halfmax.models.model import Model
 from halfmax.models.noise import standard_noise
 
 type Window = Literal["usable", "stabilising", "plateau"]
@@ -43,7 +45,7 @@ class Time:
 def product_and_time_units(data: Dataset) -> tuple[Unit | None, Unit | None]:
     if data.has_curves:
         return data.unit("product"), data.unit("time")
-    rate = data.unit("rate")
+    rate = data.unit(data.response)
     if rate is None:
         return data.unit("substrate") if "substrate" in data.columns else None, None
     time = Unit(tuple((name, 1) for name, power in rate.powers if name in TIME_SYMBOLS and power == -1))
@@ -55,9 +57,11 @@ def product_and_time_units(data: Dataset) -> tuple[Unit | None, Unit | None]:
     return rate * time, time
 
 
-def time_in_new_well(fit: Fit, target: float, substrate: float | None) -> Time:
+def time_in_new_well(fit: Fit, target: float, substrate: float | None, others: Mapping[str, float]) -> Time:
     """From the start of the reaction, with no product, in a well that is pipetted like the others."""
-    times, read = _crossings(fit, target, _new_well(fit, substrate), from_zero=True)
+    times, read = _crossings(
+        fit, target, {**others, **({} if substrate is None else {"substrate": substrate})}, from_zero=True
+    )
     return _summary(fit, times, read, substrate, None)
 
 
@@ -76,7 +80,7 @@ def time_in_curve(fit: Fit, target: float, curve: str) -> Time:
     return _summary(fit, times, read, substrate, curve)
 
 
-def least_usable_substrate(fit: Fit, target: float) -> float | None:
+def least_usable_substrate(fit: Fit, target: float, others: Mapping[str, float]) -> float | None:
     """The lowest round concentration, up to the highest measured, at which the time to the target is usable."""
     if "substrate" not in fit.columns:
         return None
@@ -84,14 +88,7 @@ def least_usable_substrate(fit: Fit, target: float) -> float | None:
     needed = target * factor_or_one(product, substrate)
     steps = np.outer(10 ** (np.floor(np.log10(needed)) + np.arange(2)), [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel()
     candidates = [float(f"{step:.3g}") for step in steps if needed < step <= fit.data.largest("substrate")]
-    return next((each for each in candidates if time_in_new_well(fit, target, each).window == "usable"), None)
-
-
-def _new_well(fit: Fit, substrate: float | None) -> dict[str, object]:
-    for name in fit.columns:
-        if name != "substrate" and fit.data.varies(name):
-            raise InputError(f"The time depends on {name}, which varies in {fit.data.source}. Choose one with --where.")
-    return {} if substrate is None else {"substrate": substrate}
+    return next((each for each in candidates if time_in_new_well(fit, target, each, others).window == "usable"), None)
 
 
 def _crossings(fit: Fit, target: float, well: dict[str, object], *, from_zero: bool) -> tuple[Floats, Floats]:
@@ -129,7 +126,9 @@ def _followed(fit: Fit, well: dict[str, object], *, from_zero: bool) -> tuple[Pr
             start = starts[tracks.wells.index(str(well["curve"]))]
         name = well.get("curve", "new well " + "".join(tracks.wells[:1]))
         design = {**well, "curve": name, "time": start + data.largest("time") * _GRID}
-        return fit.carried_to(design, _DRAWS, wells_vary=True)  # type: ignore[arg-type]
+        problem, values = fit.carried_to(design, _DRAWS, wells_vary=True)  # type: ignore[arg-type]
+        # An artefact may stand between the product and its signal.
+        return problem.with_model(_of_product(problem.model)) if "+" in fit.model.law else problem, values
     at_start, values = fit.carried_to(well, _DRAWS, wells_vary=True)  # type: ignore[arg-type]
     product, clock = product_and_time_units(data)
     substrate, rate = at_start.dataset.numbers("substrate")[0], np.median(at_start.predict(values))
@@ -137,8 +136,14 @@ def _followed(fit: Fit, well: dict[str, object], *, from_zero: bool) -> tuple[Pr
     rows = at_start.dataset.take(np.zeros(len(_GRID), dtype=np.int64))
     columns = {**rows.columns, "time": Column(lasting * _GRID, clock), "product": Column(np.ones(len(_GRID)), product)}
     curve = replace(rows, columns=columns, response="product", status=np.full(len(_GRID), Status.OBSERVED))
+    if "+inner-filter" in fit.model.law:
+        raise InputError("These rates are dimmed by the inner filter, so they don't give the product. Fit curves.")
     model = replace(integrated(fit.model, Tracks.of(curve), "zero"), amplitude=None)
     return Problem(model, curve), values
+
+
+def _of_product(model: Model) -> Model:
+    return replace(model, signals={"product": Name("product")})
 
 
 def _first_reached(time: Floats, made: Floats, targets: Floats) -> Floats:

@@ -71,13 +71,16 @@ def time_to(
         list[str] | None, option("Wells", "AMOUNT", "A new well with this much. Default: each measured amount.")
     ] = None,
     curve: Annotated[list[str] | None, option("Wells", "NAME", "A measured curve, on its own clock.")] = None,
+    at: Annotated[list[str] | None, option("Wells", "COLUMN=VALUE", "Another condition, as in inhibitor=10nM.")] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Predict when the product reaches a target, by the best model."""
     from halfmax.cli.questions import show_times
 
-    raise typer.Exit(show_times(source, options, target, substrate, curve, as_json=as_json))
+    raise typer.Exit(
+        show_times(source, options, target, {"substrate": substrate, "curve": curve, "at": at}, as_json=as_json)
+    )
 
 
 @app.command("next")

@@ -12,6 +12,7 @@ from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS
 from halfmax.reporting.terminal import plain, progress_bar, render
 from halfmax.workflow.demos import demo_studies
 from halfmax.workflow.folders import FILES, REPORT_FILE, group_entry, save_result, to_json
+from halfmax.workflow.groups import entries_by_group
 from halfmax.workflow.running import STUDY_FILE, Fits, Groups, Job, open_job, run, run_groups
 from halfmax.workflow.writing import check_writable, unused_name
 
@@ -42,10 +43,11 @@ def _fit(job: Job, out: Path | None, *, as_json: bool, label: Mapping[str, str] 
     if out:
         check_writable(out, FILES, job.inputs)
     result: Fits | Groups
-    if job.study.by is None:
+    if job.study.by is None or job.study.is_joint:
         with progress_bar() as progress:
             result = run(job, progress)
-        _show_fits(result, {**result.to_dict(), **(label or {})} if as_json else None)
+        for content in entries_by_group(result) if as_json else [None]:
+            _show_fits(result, content and {**content, **(label or {})})
     else:
         result = Groups(job.study, job.table)
         # Output to the same terminal would tear the bar, so there it waits for the end.

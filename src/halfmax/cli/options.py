@@ -54,6 +54,15 @@ def _study_options(
     where: Where = None,
     exclude: Exclude = None,
     by: Annotated[str | None, option("Data", "COLUMN", "Fit each value of this column on its own.")] = None,
+    share: Annotated[
+        list[str] | None, option("Data", "NAME", "Fit the groups together, with this constant in common; or auto.")
+    ] = None,
+    reference: Annotated[str | None, option("Data", "GROUP", "Give each group's fold change against this one.")] = None,
+    mechanism: Annotated[
+        str | None, option("Ki from an IC50", "NAME", "competitive, uncompetitive or noncompetitive.")
+    ] = None,
+    km: Annotated[str | None, option("Ki from an IC50", "AMOUNT", "The substrate's km, as in 5uM.", "--km")] = None,
+    assay_substrate: Annotated[str | None, option("Ki from an IC50", "AMOUNT", "The substrate in the assay.")] = None,
     enzyme: Annotated[str | None, option("kcat", "AMOUNT", "Enzyme in the assay, as in 2nM or 0.5ug/mL.")] = None,
     enzyme_error: Annotated[str | None, option("kcat", "SD", "Its standard deviation, as in 10% or 0.2nM.")] = None,
     molar_mass: Annotated[str | None, option("kcat", "MASS", "For enzyme given by mass, as in 32kDa.")] = None,

@@ -29,14 +29,13 @@ def show_times(
     source: Path,
     options: Mapping[str, Any],
     target: str,
-    substrate: list[str] | None,
-    curve: list[str] | None,
+    wells: Mapping[str, Any],
     *,
     as_json: bool,
 ) -> int:
     with progress_bar() as progress:
         fits = fitted(fits_or_job(source, options), progress)
-    times = time_to(fits, target, substrate=substrate, curve=curve)
+    times = time_to(fits, target, **wells)
     tell_findings(fits, times.fit.name)
     return answered(times, passed=times.fit.diagnostics.passed, as_json=as_json)
 

@@ -47,7 +47,8 @@ class Dataset:
     """Rates or progress curves, as `halfmax.read` gives them.
 
     `response` names the column of readings, and `lines` holds each row's place in `source`. Readings at times
-    outside `window` are skipped, and `unselected` counts the rows that the user left out.
+    outside `window` are skipped, and `unselected` counts the rows that the user left out. `groups` names a column
+    whose levels are fitted together.
     """
 
     columns: Mapping[str, Column]
@@ -58,6 +59,7 @@ class Dataset:
     row_word: str = "line"
     unselected: int = 0
     window: tuple[float, float] = (0.0, np.inf)
+    groups: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.status)
@@ -73,7 +75,7 @@ class Dataset:
 
     @property
     def has_curves(self) -> bool:
-        return self.response != "rate"
+        return self.response == "product"
 
     @property
     def readings(self) -> Floats:

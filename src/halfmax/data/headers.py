@@ -10,6 +10,7 @@ from halfmax.data.units import Unit, parse_unit
 ALIASES = {
     "substrate": ("s", "s0", "substrate_concentration", "substrate_conc", "conc", "concentration"),
     "rate": ("v", "v0", "velocity", "initial_rate", "initial_velocity"),
+    "response": ("activity", "inhibition", "percent_inhibition", "percent_activity", "of_control", "viability"),
     "time": ("t",),
     "product": ("p", "product_concentration"),
     "curve": ("well",),
@@ -28,7 +29,7 @@ def column_unit(text: str, name: str) -> Unit | None:
     unit = _split(text)[1]
     if name == "time":
         unit = unit.lower()
-    return parse_unit(unit, concentration=name in (*CONCENTRATIONS, "product"))
+    return parse_unit(unit, concentration=name in (*CONCENTRATIONS, "product", "dose", "ligand"))
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -50,7 +51,9 @@ def assign_roles(headers: list[str]) -> list[str]:
     adopt("inhibitor")
     if "product" not in names:
         adopt("rate")
-    if "rate" not in names:
+    if "rate" not in names and "product" not in names:
+        adopt("response")
+    if "rate" not in names and "response" not in names:
         for role in ("time", "product", "curve"):
             adopt(role)
     return names
@@ -59,7 +62,7 @@ def assign_roles(headers: list[str]) -> list[str]:
 def response_of(names: list[str]) -> str | None:
     if "time" in names and "product" in names:
         return "product"
-    return "rate" if "rate" in names else None
+    return next((name for name in ("rate", "response") if name in names), None)
 
 
 def find_column(name: str, names: list[str]) -> str | None:

@@ -49,7 +49,7 @@ def _dataset(table: Table) -> Dataset:
     names = assign_roles(table.headers)
     _refuse_summary_rows(table)
     response = response_of(names) or "rate"
-    numeric = {response, *CONCENTRATIONS} | ({"time"} if response != "rate" else set())
+    numeric = {response, *CONCENTRATIONS} | ({"time"} if response == "product" else set())
     texts = {}
     for name, header, column in zip(names, table.headers, zip(*table.rows, strict=True), strict=True):
         if name in texts or (_is_replicate(name, response) and any(column)):

@@ -72,7 +72,7 @@ def _matching(dataset: Dataset, test: str, option: str) -> Flags:
     found = re.fullmatch(f"(.+?)({'|'.join(_COMPARISONS)})(.+)", test.strip())
     if not found:
         raise InputError(f"{option} {quote(test)} is no comparison. Write it like state=treated or 'substrate<50'.")
-    name, compare, value = _column(dataset, found[1]), _COMPARISONS[found[2]], found[3].strip()
+    name, compare, value = column_meant(dataset, found[1]), _COMPARISONS[found[2]], found[3].strip()
     if dataset.column(name).values.dtype == object and compare in (operator.eq, operator.ne):
         # With != a misspelt value would match every row.
         rows = compare(dataset.labels(name), value) & (value in dataset.labels(name))
@@ -86,7 +86,7 @@ def _matching(dataset: Dataset, test: str, option: str) -> Flags:
 
 
 def split_by(dataset: Dataset, column: str) -> dict[str, Dataset]:
-    name = _column(dataset, column)
+    name = column_meant(dataset, column)
     labels = dataset.labels(name)
     for row in np.flatnonzero(labels == "")[:1]:
         raise InputError(
@@ -98,7 +98,7 @@ def split_by(dataset: Dataset, column: str) -> dict[str, Dataset]:
     }
 
 
-def _column(dataset: Dataset, word: str) -> str:
+def column_meant(dataset: Dataset, word: str) -> str:
     name = find_column(word, dataset.names) or word.strip()
     dataset.column(name)
     return name

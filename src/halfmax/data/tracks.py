@@ -167,7 +167,7 @@ class Tracks:
 
 
 def _curve_names(dataset: Dataset) -> Labels:
-    """The `curve` column, or without one a name for each set of concentrations. Plates may reuse their names."""
+    """The `curve` column, or else a name for each set of concentrations. Plates and groups may reuse names."""
     if "curve" in dataset.columns:
         names = dataset.labels("curve")
         for row in np.flatnonzero(names == "")[:1]:
@@ -179,7 +179,7 @@ def _curve_names(dataset: Dataset) -> Labels:
             if name in dataset.columns
         ]
         names = np.array([", ".join(row) for row in zip(*parts, strict=True)] or ["1"] * len(dataset), dtype=object)
-    for column in (name for name in REPEATS if name in dataset.columns):
+    for column in (name for name in (*dataset.groups, *REPEATS) if name in dataset.columns):
         longer = names + f", {column} " + dataset.labels(column)
         if len(set(longer)) > len(set(names)):
             names = longer

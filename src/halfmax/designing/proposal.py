@@ -16,6 +16,7 @@ from halfmax.inference.hypothesis import Hypothesis
 from halfmax.inference.sample import Progress
 
 MAX_WELLS = 1536
+_WORTH_A_CONTROL = 3
 EDGE = "The best wells lie at the edge of the range"
 
 
@@ -146,3 +147,31 @@ def plan_for(
         )
     rounded = [{name: candidates.levels[name].pipetted(value) for name, value in well.items()} for well in exact]
     return Plan(question, candidates, choice, rounded, notes)
+
+
+def with_controls(usual: Plan, controlled: Plan, controls: Mapping[str, Sequence[float]]) -> Plan:
+    """Wells leave the measured conditions only if those can hardly tell the models apart, and a control can."""
+    gain, more = usual.choice.gain.value, controlled.choice.gain.value
+    if more < max(1.5 * gain, 0.02):
+        return usual
+    varied = {
+        name: levels
+        for name, levels in controls.items()
+        if any(well[name] != levels[name == "enzyme"] for well in controlled.wells)
+    }
+    flags = " ".join(
+        f"--candidates '{name}={','.join(f'{each:g}' for each in levels)}'" for name, levels in varied.items()
+    )
+    names = " and ".join(varied).replace("_", " ")
+    if more < _WORTH_A_CONTROL * gain or not varied:
+        return replace(
+            usual,
+            notes=[
+                *usual.notes,
+                *([f"Varying the {names} would tell {more / gain:.1f} times as much: {flags}."] if varied else []),
+            ],
+        )
+    note = f"Wells like those so far can hardly tell the models apart ({gain:.2g} nats), so these vary the {names}."
+    return replace(
+        controlled, notes=[note, *(each for each in controlled.notes if EDGE not in each or "substrate" in each)]
+    )

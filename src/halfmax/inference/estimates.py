@@ -1,7 +1,8 @@
 """Parameters and derived values by name, and their summaries."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class Estimate:
     """A posterior summary in the data's units. `lower` and `upper` end the central 95% interval.
 
     If it is not `determined`, the interval mostly repeats the prior, and `bound` names the end, if any, that holds.
+    For a potency that lies beyond all that was tested, `beyond_doses` is its value at the highest dose. That is
+    its bound too, and its other numbers are nan.
     """
 
     mean: float
@@ -31,6 +34,15 @@ class Estimate:
     unit: str | None
     determined: bool = True
     bound: Literal["lower", "upper"] | None = None
+    beyond_doses: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: None if value != value else value for name, value in vars(self).items()}
+
+    @staticmethod
+    def of(entry: Mapping[str, Any]) -> "Estimate":
+        numbers = ("mean", "sd", "median", "lower", "upper")
+        return Estimate(**{**entry, **{name: np.nan for name in numbers if entry[name] is None}})
 
 
 @dataclass(frozen=True)
@@ -54,16 +66,28 @@ def variables(problem: Problem) -> list[Variable]:
         Variable(name, unit_text(block.parameter.unit), block.parameter.role, block.parameter.per, tuple(block.levels))
         for name, block in problem.layout.blocks.items()
     ]
-    found += [Variable(each.name, unit_text(each.unit), each.role) for each in problem.model.derived]
+    levels = {each.per: each.levels for each in found}
+    found += [
+        Variable(each.name, unit_text(each.unit), each.role, each.per, levels.get(each.per, ()))
+        for each in problem.model.derived
+    ]
     return [variable for role in _ORDER for variable in found if variable.role == role]
 
 
 def named_draws(problem: Problem, values: Floats, rng: np.random.Generator) -> dict[str, Floats]:
     """Parameters and derived values. All that depend on the enzyme share one draw of its error."""
     named = problem.layout.split(values)
-    outside_error, known = rng.standard_normal(values.shape[:-1]), {**problem.model.constants, **named}
+    outside_error = rng.standard_normal((*values.shape[:-1], 1))
+    levels = {block.parameter.per: block.levels for block in problem.layout.blocks.values()}
+
+    def with_levels(name: str) -> Floats | float:
+        return named[name].reshape(*values.shape[:-1], -1) if name in named else problem.model.constants[name]
+
     for derived in problem.model.derived:
-        named[derived.name] = evaluate(derived.formula, known.__getitem__) * np.exp(derived.spread * outside_error)
+        found = evaluate(derived.formula, with_levels) * np.exp(derived.spread * outside_error)
+        if derived.against is not None:
+            found = found / found[..., [levels[derived.per].index(derived.against)]]
+        named[derived.name] = found if derived.per else found[..., 0]
     return named
 
 

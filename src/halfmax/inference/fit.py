@@ -129,7 +129,7 @@ class Fit:
         """
         problem, values = self.carried_to(conditions, draws)
         for block in problem.layout.blocks.values():
-            if block.parameter.spread and not block.levels:
+            if block.parameter.spread and block.parameter.per not in self.model.repeats:
                 values[:, block.positions] = 0
         return problem.predict(values)
 
@@ -213,7 +213,7 @@ class Fit:
                 levels = np.array([known.levels.index(each) if each in known.levels else -1 for each in block.levels])
                 if not wells_vary and unread.all():
                     values[:, block.positions] = 0
-                if not block.levels:
+                if block.parameter.per not in self.model.repeats:
                     continue
             elif unknown := [level for level in block.levels if level not in known.levels]:
                 raise InputError(f"{name} was not fitted for {quote(unknown[0])}. Use one of {listing(known.levels)}.")

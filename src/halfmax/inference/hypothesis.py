@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from halfmax.arrays import Floats
 from halfmax.data.headers import find_column
 from halfmax.inference.diagnostics import Diagnostics, normalised
-from halfmax.inference.estimates import variables
+from halfmax.inference.estimates import INTERVAL, variables
 from halfmax.inference.evidence import Evidence, log_mean
 from halfmax.inference.fit import NEW_REPEAT, Fit
 from halfmax.inference.leaving_out import refit_without, unit_scores
 from halfmax.inference.pareto import MAX_K, pareto_k
 from halfmax.inference.widening import WIDER, refit_wider, widened_problem
-from halfmax.models.laws import negligible_reduction
+from halfmax.models.expressions import evaluate
 from halfmax.models.noise import standard_log_density
 
 
@@ -51,8 +51,8 @@ class Hypothesis(Protocol):
     def law(self) -> str | None: ...
 
     @property
-    def reduces_to(self) -> str | None:
-        """The simpler `law` that this one has become, if its extra parameter is negligible."""
+    def reduces_to(self) -> list[str]:
+        """Each simpler `law` that this one has become, if its extra parameter is negligible."""
 
     @property
     def prior_texts(self) -> list[str]:
@@ -109,14 +109,20 @@ class OwnHypothesis:
         return [self.fit.problem.tracks.well_name(well) for well in self.fit.units]
 
     @property
-    def law(self) -> str:
-        return self.fit.model.equation
+    def law(self) -> str | None:
+        model = self.fit.model
+        return model.law if model.law and not model.group else None
 
     @property
-    def reduces_to(self) -> str | None:
-        return negligible_reduction(
-            self.law, {name: (each.lower, each.upper) for name, each in self.fit.parameters.items()}
-        )
+    def reduces_to(self) -> list[str]:
+        if not self.law:
+            return []
+        known = {**self.fit.model.constants, **self.fit.draws}
+        ends = [
+            (each, np.quantile(evaluate(each.formula, known.__getitem__), INTERVAL))
+            for each in self.fit.model.reductions
+        ]
+        return [each.law for each, (lower, upper) in ends if each.low <= lower and upper <= each.high]
 
     @property
     def prior_texts(self) -> list[str]:
@@ -127,7 +133,7 @@ class OwnHypothesis:
     @property
     def constants(self) -> list[str]:
         named = [each.name for each in variables(self.fit.problem) if each.role == "constant" and not each.per]
-        return [name for name in named if self.fit.parameters[name].sd > 0]
+        return [name for name in named if self.fit.parameters[name].sd != 0]
 
     def unit_scores(self) -> Floats:
         return unit_scores(self.fit)
@@ -148,7 +154,7 @@ class OwnHypothesis:
         return fit.wider.evidence.log if fit.wider and fit.wider.evidence else None
 
     def quantities(self, draws: int | None) -> dict[str, Floats]:
-        known = [name for name in self.fit.parameters if name in self.fit.draws and self.fit.parameters[name].sd > 0]
+        known = [name for name in self.fit.parameters if name in self.fit.draws and self.fit.parameters[name].sd != 0]
         return {name: self.fit.draws[name].ravel()[self.fit.thinning(draws)] for name in known}
 
     def in_new_repeat(self, conditions: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:

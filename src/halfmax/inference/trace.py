@@ -73,10 +73,12 @@ def full_trace(fit: "Fit") -> xr.DataTree:
 
 def _parameters(fit: "Fit", named: Mapping[str, Floats]) -> xr.Dataset:
     blocks = fit.problem.layout.blocks
-    per = {name: block.parameter.per for name, block in blocks.items() if block.parameter.per}
+    levels = {block.parameter.per: np.array(block.levels) for block in blocks.values() if block.parameter.per}
+    per = {each.name: each.per for each in fit.model.parameters if each.per}
+    per |= {each.name: each.per for each in fit.model.derived if each.per}
     dataset = _by_draw(
         {name: ((per[name],) if name in per else (), values) for name, values in named.items()},
-        {column: np.array(blocks[name].levels) for name, column in per.items()},
+        levels,
     )
     for variable in variables(fit.problem):
         if variable.unit:

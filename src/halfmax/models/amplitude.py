@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from halfmax.data.dataset import Dataset
+from halfmax.data.joining import ABSENT_IS_ZERO
 from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute
 from halfmax.models.model import Amplitude, Model
 
@@ -21,7 +22,11 @@ def with_amplitude(model: Model, law: Expression, dataset: Dataset) -> Model:
     positive = {name for name, prior in priors.items() if prior.lower >= 0}
     positive |= {name for name, value in model.constants.items() if value > 0}
     typical = {name: _typical(dataset, name) for name in names_in(law) if name in dataset.columns}
-    positive |= {name for name, value in typical.items() if value > 0}
+    if "product" in typical and "substrate" in typical:
+        # Halfway along a curve. The rate at much substrate and much product at once is not in the data.
+        typical["substrate"] /= 2
+        typical["product"] = typical["substrate"] * model.constants.get("_product_per_substrate", 1)
+    positive |= {name for name, value in typical.items() if value > 0 or (model.law and name in ABSENT_IS_ZERO)}
     for name in _factors(law):
         rest = substitute(law, {name: Number(1.0)})
         unbounded = name in priors and (priors[name].lower, priors[name].upper) == (0, np.inf)
@@ -52,4 +57,6 @@ def _count(node: Expression, name: str) -> int:
 def _is_positive(node: Expression, positive: set[str]) -> bool:
     if not isinstance(node, Call):
         return node.name in positive if isinstance(node, Name) else node.value > 0
-    return node.function in _KEEP_POSITIVE and all(_is_positive(part, positive) for part in node.arguments)
+    return node.function == "exp" or (
+        node.function in _KEEP_POSITIVE and all(_is_positive(part, positive) for part in node.arguments)
+    )

@@ -20,15 +20,16 @@ def integrated(model: Model, tracks: Tracks, p0: StartingProduct | None) -> Mode
     """Turn a model whose signal is a rate into one of the product that this rate makes, one for one."""
     dataset = tracks.dataset
     rate, product, size = model.signals["rate"], Name("product"), signal_size(dataset)
-    signal: Expression = product
+    made: Expression = product
+    states, shown = (State("product", Number(0.0), rate), *model.states), model.signals.get("product", product)
     constants, prior = dict(model.constants), Prior.of("Normal", mu=0, sigma=size)
     for name in (name for name in ("substrate_b", "substrate") if name in names_in(model.signals["rate"])):
         factor = constants[f"_product_per_{name}"] = _product_per(name, dataset)
         total = Name(name) * Name(f"_product_per_{name}")
         left = Call("max", (total - product, Number(0.0))) / Name(f"_product_per_{name}")
-        rate = substitute(rate, {name: left})
+        states = tuple(replace(each, change=substitute(each.change, {name: left})) for each in states)
         # A step of the solver may carry the product a hair past the end. The cap gives the exact plateau and slopes.
-        signal = Call("min", (signal, total))
+        made = Call("min", (made, total))
         most = Name(name) if factor == 1 else Name(name) * Number(factor)
         # Below zero too: a well may hold more substrate than its label says, and a bound there would bias km.
         prior = Prior.of("TruncatedNormal", mu=0, sigma=most / Number(2.0), upper=most)
@@ -39,12 +40,19 @@ def integrated(model: Model, tracks: Tracks, p0: StartingProduct | None) -> Mode
     fitted = Parameter("p0", prior, dataset.unit("product"), "curve", "well", Number(0.0), size)
     return replace(
         model,
-        states=(State("product", initial[p0 or "zero"], rate),),
-        start=Number(0.0) if p0 == "zero" else Name(START_TIME),
-        signals={"product": signal},
+        states=(replace(states[0], initial=initial[p0 or "zero"]), *states[1:]),
+        # Other states are known only at time zero.
+        start=Number(0.0) if p0 == "zero" or model.states else Name(START_TIME),
+        signals={"product": substitute(shown, {"product": made})},
         parameters=(*model.parameters, fitted) if p0 == "fitted" else model.parameters,
         constants=constants,
     )
+
+
+def with_starting_product(model: Model) -> Model:
+    """Later states may start from the product's own starting value."""
+    first = {each.name: each.initial for each in model.states[:1]}
+    return replace(model, states=tuple(replace(each, initial=substitute(each.initial, first)) for each in model.states))
 
 
 def with_offset(model: Model, dataset: Dataset, p0: StartingProduct | None) -> Model:

@@ -17,7 +17,7 @@ from halfmax.models.noise import shared_effect
 from halfmax.models.priors import Prior
 
 SPREAD = "dilution_spread"
-_DILUTED = ("substrate", "substrate_b", "inhibitor")
+_DILUTED = ("substrate", "substrate_b", "inhibitor", "dose", "ligand")
 _TERMS = 6
 # Concentrations closer than this were not diluted from one another.
 _LEAST_FOLD = 1.4

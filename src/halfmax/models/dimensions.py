@@ -4,7 +4,7 @@ Every column counts as a dimension of its own, so ki takes the inhibitor's unit 
 formula adds one column to another, a conversion factor goes in.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +14,8 @@ from halfmax.errors import InputError, quote
 from halfmax.models.expressions import Call, Expression, Name, Number, names_in, to_text
 
 type Powers = dict[str, float]
+type Equations = Sequence[tuple[Expression, Powers | None]]
+"""Formulas, each with the powers that it must have, if those are known."""
 
 _TERMS = ("+", "-", "min", "max")
 # The last argument of any other function is a pure number.
@@ -31,23 +33,27 @@ class Dimension:
 
 @dataclass(frozen=True)
 class Analysis:
-    formula: Expression
+    """The `formulas` with their conversions put in, and the `powers` of the columns that each then has."""
+
+    formulas: list[Expression]
+    powers: list[Powers]
     factors: dict[str, float]
     dimensions: dict[str, Dimension]
     exponents: set[str]
 
 
-def analyse(formula: Expression, result: str, units: Mapping[str, Unit | None], place: str) -> Analysis:
-    """Solve for the names of `formula` that are not in `units`, given that it equals the column `result`."""
-    parameters = [name for name in names_in(formula) if name not in units]
+def analyse(equations: Equations, units: Mapping[str, Unit | None], place: str) -> Analysis:
+    """Solve for the names that are not in `units`."""
+    formulas = [formula for formula, _ in equations]
+    parameters = [name for name in names_in(*formulas) if name not in units]
     # Stand-ins for fitted exponents: any values do that no simple fraction relates.
-    exponents = {part: 1 + np.sqrt(index + 2.3) / 7 for index, part in enumerate(_fitted_exponents(formula))}
-    solver = _Solver(formula, result, parameters, list(units), exponents)
+    exponents = {part: 1 + np.sqrt(index + 2.3) / 7 for index, part in enumerate(_fitted_exponents(formulas[0]))}
+    solver = _Solver(equations, parameters, list(units), exponents)
     dimensions = {}
     for name in parameters:
         powers, varying = dict(solver.solution[name]), {}
         for exponent, value in exponents.items():
-            moved = _Solver(formula, result, parameters, list(units), {**exponents, exponent: value + 1})
+            moved = _Solver(equations, parameters, list(units), {**exponents, exponent: value + 1})
             if slope := _combine(moved.solution[name], solver.solution[name], -1):
                 varying[exponent], powers = slope, _combine(powers, slope, -value)
         dimensions[name] = Dimension({column: round(power, 6) for column, power in powers.items()}, varying)
@@ -84,8 +90,15 @@ def analyse(formula: Expression, result: str, units: Mapping[str, Unit | None], 
         pure = node.function not in _KEEP_UNITS and _is_ratio(solver.in_columns(solver.powers(last)), units)
         return Call(node.function, (*map(converted, others), matched(last, {}, node) if pure else converted(last)))
 
-    whole = matched(formula, {result: 1}, Name(result))
-    return Analysis(whole, factors, dimensions, {part.name for part in exponents if isinstance(part, Name)})
+    wholes = [
+        converted(formula) if wanted is None else matched(formula, wanted, Name(next(iter(wanted), "1")))
+        for formula, wanted in equations
+    ]
+    found = [
+        {column: round(power, 6) for column, power in solver.in_columns(solver.powers(each)).items()}
+        for each in formulas
+    ]
+    return Analysis(wholes, found, factors, dimensions, {part.name for part in exponents if isinstance(part, Name)})
 
 
 def unit_of(powers: Powers, units: Mapping[str, Unit | None]) -> Unit | None:
@@ -108,8 +121,7 @@ class _Solver:
 
     def __init__(
         self,
-        formula: Expression,
-        result: str,
+        equations: Equations,
         unknowns: list[str],
         columns: list[str],
         exponents: dict[Expression, float],
@@ -117,13 +129,16 @@ class _Solver:
         self._exponents = exponents
         self._columns = columns
         self.solution: dict[str, Powers] = {name: {name: 1.0} for name in unknowns}
-        sums: list[Powers] = []
-        pure_numbers: list[Powers] = []
-        self._collect(formula, sums, pure_numbers)
-        whole = _combine(self.powers(formula), {result: 1}, -1)
+        for formula, wanted in equations:
+            sums: list[Powers] = []
+            pure_numbers: list[Powers] = []
+            self._collect(formula, sums, pure_numbers)
+            whole = [] if wanted is None else [_combine(self.powers(formula), wanted, -1)]
+            for equation in (*sums, *pure_numbers, *whole):
+                self._impose(self.in_columns(equation))
         # What is still free after all that, such as the split of a*b, is given to the first name.
-        for equation in (*sums, *pure_numbers, whole, *({name: 1.0} for name in reversed(unknowns))):
-            self._impose(self.in_columns(equation))
+        for name in reversed(unknowns):
+            self._impose(self.in_columns({name: 1.0}))
 
     def powers(self, node: Expression) -> Powers:
         if not isinstance(node, Call):

@@ -7,12 +7,12 @@ from halfmax.data.enzyme import Enzyme, Turnover
 from halfmax.data.units import Unit
 from halfmax.errors import InputError
 from halfmax.models.expressions import Expression, Name, Number, names_in
-from halfmax.models.formulas import parse_equation
 from halfmax.models.model import Model, Parameter
 from halfmax.models.priors import Prior
 from halfmax.models.scales import rate_unit
 
 MOST_ENZYME = "_most_enzyme"
+SITES = "_sites"
 ENZYME_FACTOR = "enzyme_factor"
 
 
@@ -20,13 +20,14 @@ def with_enzyme(model: Model, dataset: Dataset, enzyme: Enzyme) -> Model:
     constants, parameters = dict(model.constants), model.parameters
     changes: dict[str, Expression] = {}
     if _named(model, "enzyme"):
-        constants["_sites"] = (enzyme.sites or 1) * enzyme.in_moles(dataset.unit("enzyme"))[1]
-        changes["enzyme"] = Name("enzyme") * Name("_sites")
+        constants[SITES] = (enzyme.sites or 1) * enzyme.in_moles(dataset.unit("enzyme"))[1]
+        changes["enzyme"] = Name("enzyme") * Name(SITES)
         if spread := enzyme.spread(dataset):
             prior = Prior.of("LogNormal", mu=0, sigma=spread)
             parameters += (Parameter(ENZYME_FACTOR, prior, Unit(), role="internal", guess=Number(1.0)),)
             changes["enzyme"] *= Name("enzyme_factor")
-    elif (vmax := _named(model, "vmax")) and "enzyme" in dataset.columns:
+    # A user's formula that names the enzyme has said how the rate depends on it.
+    if (vmax := _named(model, "vmax")) and "enzyme" in dataset.columns and (model.law or not changes):
         constants[MOST_ENZYME] = dataset.largest("enzyme")
         changes[vmax] = Name(vmax) * Name("enzyme") / Name(MOST_ENZYME)
     return replace(model.substituted(changes), parameters=parameters, constants=constants)
@@ -39,11 +40,11 @@ def turnover_for(model: Model, dataset: Dataset, enzyme: Enzyme) -> Turnover | N
         return enzyme.turnover(dataset, rate_unit(dataset))
     except InputError:
         # A column alone doesn't ask for kcat, and a formula may want the amount for itself.
-        if enzyme == Enzyme() or _named(model, "enzyme"):
+        if enzyme == Enzyme() or SITES in model.constants:
             return None
         raise
 
 
 def _named(model: Model, word: str) -> str | None:
-    """The word as the equation spells it."""
-    return next((name for name in names_in(parse_equation(model.equation)[1]) if name.lower() == word), None)
+    """The word as the formula spells it."""
+    return next((name for name in names_in(*model.signals.values()) if name.lower() == word), None)

@@ -1,19 +1,25 @@
-"""The catalogue of rate laws. A user's formula becomes the same kind of declaration."""
+"""What a rate law or an artefact declares. A user's formula becomes the same kind of declaration."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from halfmax.errors import InputError, quote, suggestion
-from halfmax.models.formulas import parse_equation
+from halfmax.errors import InputError
+from halfmax.models.defaults import Default
+
+type Readings = Literal["rates", "curves", "rates and curves"]
 
 
 @dataclass(frozen=True)
 class Reduction:
-    """A law is the simpler `law` for all practical purposes while `parameter` lies from `low` to `high`."""
+    """A law is the simpler `law` for all practical purposes while `formula` lies from `low` to `high`.
+
+    A column in the formula stands for its largest value.
+    """
 
     law: str
-    parameter: str
+    formula: str
     low: float
     high: float
 
@@ -22,70 +28,80 @@ class Reduction:
 class Law:
     """An equation for the rate, which serves initial rates as it is and progress curves once integrated.
 
-    `parameters` says what each parameter of a built-in law means; every other name must be a column.
+    `parameters` says what each parameter of a built-in law means; every other name must be a column, one of `where`,
+    or one of `states`. Those have a start, which is 1 for a share of the enzyme, and a change per time. `signal` is
+    what a curve then shows.
+
+    Units, and the priors that have no entry in `defaults`, follow from the formulas. If a column is absent, one of its
+    `stand_ins` serves.
     """
 
     name: str
     equation: str
     summary: str = ""
     parameters: Mapping[str, str] = field(default_factory=dict)
-    reduction: Reduction | None = None
+    reductions: tuple[Reduction, ...] = ()
+    readings: Readings = "rates and curves"
+    where: Mapping[str, str] = field(default_factory=dict)
+    states: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    signal: str = "product"
+    derived: Mapping[str, str] = field(default_factory=dict)
+    defaults: Mapping[str, Default] = field(default_factory=dict)
+    stand_ins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    built_in: bool = True
 
     @property
-    def built_in(self) -> bool:
-        return bool(self.parameters)
+    def lines(self) -> list[str]:
+        return [
+            self.equation,
+            *(f"{name} = {formula}" for name, formula in self.where.items()),
+            *(f"d({name})/dt = {change}, from {initial}" for name, (initial, change) in self.states.items()),
+            *([f"signal = {self.signal}"] if self.signal != "product" else []),
+        ]
 
 
-_VMAX = "the rate at saturating substrate"
+@dataclass(frozen=True)
+class Artefact:
+    """Something that distorts any law, with one `parameter`, and is `negligible` while that formula is under 0.05.
 
-CATALOGUE = {
-    law.name: law
-    for law in (
-        Law(
-            "michaelis-menten",
-            "rate = vmax*substrate/(km + substrate)",
-            "One substrate at independent sites, with much less enzyme than substrate.",
-            {"vmax": _VMAX, "km": "the substrate that gives half of vmax"},
-        ),
-        Law(
-            "hill",
-            "rate = vmax/(1 + (k_half/substrate)^h)",
-            "Cooperative sites; Prism's allosteric sigmoidal. It is Michaelis-Menten at h = 1.",
-            {
-                "vmax": _VMAX,
-                "k_half": "the substrate that gives half of vmax",
-                "h": "the Hill coefficient: above 1 for positive cooperativity, below 1 for negative",
-            },
-            Reduction("michaelis-menten", "h", 0.8, 1.25),
-        ),
-    )
-}
+    `rate` and `signal` give the new ones from the old, which go by those names. `state` is a variable that it adds.
+    """
 
+    name: str
+    summary: str
+    parameter: str
+    meaning: str
+    negligible: str
+    default: Default | None = None
+    readings: Readings = "curves"
+    rate: str = "rate"
+    signal: str = "signal"
+    state: tuple[str, str, str] | None = None
 
-def find_law(text: str) -> Law:
-    """A law by its name in the catalogue, or from a formula."""
-    if "=" in text:
-        parse_equation(text)
-        equation = " ".join(text.split())
-        return Law(equation, equation)
-    name = re.sub(r"[\s_–]+", "-", text.strip().lower())
-    if name not in CATALOGUE:
-        raise InputError(
-            f"There is no model {quote(text)}.{suggestion(name, CATALOGUE)} Choose from {', '.join(CATALOGUE)}, "
-            "or give a formula like 'rate = vmax*substrate/(km + substrate)'."
+    def on(self, law: Law) -> Law:
+        left, _, rate = (part.strip() for part in law.equation.partition("="))
+        if left.lower() == "product" or "rates" == law.readings != self.readings == "curves":
+            raise InputError(f"+{self.name} applies to a rate law that is followed as curves, and {law.name} is none.")
+        states = {self.state[0]: (self.state[1], _put(self.state[2], "signal", law.signal))} if self.state else {}
+        kept = tuple(replace(each, law=f"{each.law}+{self.name}") for each in law.reductions)
+        return replace(
+            law,
+            name=f"{law.name}+{self.name}",
+            equation=f"{left} = {_put(self.rate, 'rate', rate)}",
+            summary=f"{law.summary} {self.summary}".strip(),
+            parameters={**law.parameters, self.parameter: self.meaning},
+            reductions=(Reduction(law.name, self.negligible, 0, NEGLIGIBLE), *kept),
+            readings=law.readings if self.readings == "rates and curves" else self.readings,
+            states={**law.states, **states},
+            signal=_put(self.signal, "signal", law.signal),
+            defaults={**law.defaults, **({self.parameter: self.default} if self.default else {})},
         )
-    return CATALOGUE[name]
 
 
-def is_built_in(equation: str) -> bool:
-    return any(law.equation == equation for law in CATALOGUE.values())
+NEGLIGIBLE = 0.05
 
 
-def negligible_reduction(equation: str, intervals: Mapping[str, tuple[float, float]]) -> str | None:
-    """The equation of the simpler law that this one has become, given its parameters' 95% intervals."""
-    for law in CATALOGUE.values():
-        if law.equation == equation and (reduction := law.reduction):
-            lower, upper = intervals[reduction.parameter]
-            if reduction.low <= lower and upper <= reduction.high:
-                return CATALOGUE[reduction.law].equation
-    return None
+def _put(template: str, name: str, formula: str) -> str:
+    if template == name:
+        return formula
+    return re.sub(rf"\b{name}\b", lambda _: formula if formula.isidentifier() else f"({formula})", template)

@@ -47,13 +47,28 @@ class State:
 
 @dataclass(frozen=True)
 class Derived:
-    """A value computed from each draw. `spread` is the log-scale sd of a factor from outside the data."""
+    """A value computed from each draw. `spread` is the log-scale sd of a factor from outside the data.
+
+    It may have a value `per` level of a column, and be a ratio `against` its value at one of those.
+    """
 
     name: str
     formula: Expression
     unit: Unit | None = None
     spread: float = 0.0
     role: Role = "constant"
+    per: str | None = None
+    against: str | None = None
+
+
+@dataclass(frozen=True)
+class Negligible:
+    """The model counts as the simpler `law` if the 95% interval of `formula` lies from `low` to `high`."""
+
+    law: str
+    formula: Expression
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -103,6 +118,8 @@ class Model:
 
     The states take their initial values at `start`. A model without states is algebraic. With several `signals`,
     the data's `signal` column says which one a row reads. `conditions` are worked out once from the columns.
+
+    `law` is its name in the catalogue, if it has one, and `group` the column whose levels have their own constants.
     """
 
     name: str
@@ -117,6 +134,9 @@ class Model:
     effects: tuple[Effect, ...] = ()
     amplitude: Amplitude | None = None
     equation: str = ""
+    law: str = ""
+    reductions: tuple[Negligible, ...] = ()
+    group: str | None = None
     solver: str = "dormand-prince"
 
     @property
@@ -133,7 +153,9 @@ class Model:
     @property
     def repeats(self) -> list[str]:
         """The columns, such as `day`, whose levels each have their own constants."""
-        return list(dict.fromkeys(each.per for each in self.parameters if each.spread and each.per))
+        return list(
+            dict.fromkeys(each.per for each in self.parameters if each.spread and each.per and each.per != self.group)
+        )
 
     def substituted(self, changes: Mapping[str, Expression]) -> "Model":
         states = (
@@ -142,6 +164,11 @@ class Model:
         )
         signals = {name: substitute(signal, changes) for name, signal in self.signals.items()}
         return replace(self, states=tuple(states), signals=signals)
+
+    def with_rate_times(self, factor: Expression) -> "Model":
+        """For a rate law that is integrated, whose first state is the product."""
+        first, *others = self.states
+        return replace(self, states=(replace(first, change=factor * first.change), *others))
 
     def with_priors(self, priors: Mapping[str, Prior]) -> "Model":
         changed = (replace(each, prior=priors.get(each.name, each.prior)) for each in self.parameters)

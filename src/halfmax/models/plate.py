@@ -41,7 +41,7 @@ def on_a_plate(model: Model, tracks: Tracks, p0: StartingProduct | None, offset:
     if is_rate:
         model = integrated(model, tracks, "zero" if p0 == "fitted" else p0)
         vary(_ENZYME, "enzyme_spread", 0.03, 0.8, Unit(), factor=True)
-        model = replace(model, states=tuple(replace(state, change=_ENZYME * state.change) for state in model.states))
+        model = model.with_rate_times(_ENZYME)
     if is_rate and p0 == "fitted":
         reaction_time = min(run, span / math.exp(column_scale(tracks, "rate").centre))
         prior = Prior.of("Normal", mu=0, sigma=0.25 * reaction_time)
@@ -75,14 +75,16 @@ def on_a_plate(model: Model, tracks: Tracks, p0: StartingProduct | None, offset:
 
 def _with_head_start(model: Model) -> Model:
     """The product made before the clock starts. It is exact far below km, and elsewhere to first order."""
-    [state] = model.states
-    made = substitute(state.change, {"product": Number(0.0)}) * (Name("dead_time") + Name("well_dead_time"))
+    state, *others = model.states
+    made = substitute(state.change, {each.name: each.initial for each in model.states}) * (
+        Name("dead_time") + Name("well_dead_time")
+    )
     if "substrate" in names_in(state.change):
         total = Name("substrate") * Name("_product_per_substrate") + Name("_trace")
         # A lag, which is a negative dead time, stays linear: run backwards, the exponential would explode.
         spent = Call("expm1", (Call("negative", (Call("max", (made, Number(0.0))) / total,)),))
         made = Call("min", (made, Number(0.0))) - total * spent
-    return replace(model, states=(replace(state, initial=made),))
+    return replace(model, states=(replace(state, initial=made), *others))
 
 
 def with_explicit_effects(model: Model) -> Model:

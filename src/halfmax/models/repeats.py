@@ -7,6 +7,7 @@ import numpy as np
 from halfmax.data.dataset import REPEATS, Dataset
 from halfmax.data.units import Unit
 from halfmax.errors import InputError
+from halfmax.models.enzyme import ENZYME_FACTOR
 from halfmax.models.expressions import Call, Expression, Name, names_in
 from halfmax.models.model import Model
 from halfmax.models.noise import noise_term, shared_effect
@@ -39,21 +40,26 @@ def repeat_levels(dataset: Dataset, law: Expression) -> list[str]:
 
 
 def with_repeats(model: Model, law: Expression, levels: list[str]) -> Model:
-    """Each positive constant gets a factor for each level."""
-    parameters, changes = [], {}
+    """Each positive constant gets a factor for each level, and any other a shift in units of its size."""
+    parameters, changes, constants = [], {}, dict(model.constants)
     for constant in model.parameters:
-        if constant.name not in names_in(law) or constant.prior.resolve().lower < 0:
+        if constant.role not in ("constant", "internal") or constant.name == ENZYME_FACTOR:
             continue
-        is_activity = model.amplitude is not None and model.amplitude.name == constant.name
+        is_signed = constant.prior.resolve().lower < 0
+        is_activity = constant.name in ("vmax", "top", model.amplitude and model.amplitude.name)
         median = _ACTIVITY if is_activity else _EXPONENT if constant.name in _exponents(law) else _OTHER
         varied: Expression = Name(constant.name)
         for depth, level in enumerate(levels):
             name = f"{constant.name}_{level.split('+')[-1]}"
             spread = noise_term(f"{name}_spread", median / (1 + depth), 0.8, Unit())
             parameters += [spread, shared_effect(f"{name}_effect", spread.name, level)]
-            varied *= Call("exp", (Name(spread.name) * Name(parameters[-1].name),))
+            effect = Name(spread.name) * Name(parameters[-1].name)
+            varied = (
+                varied + effect * Name(f"_size_of_{constant.name}") if is_signed else varied * Call("exp", (effect,))
+            )
+        constants[f"_size_of_{constant.name}"] = constant.size
         changes[constant.name] = varied
-    return replace(model.substituted(changes), parameters=(*model.parameters, *parameters))
+    return replace(model.substituted(changes), parameters=(*model.parameters, *parameters), constants=constants)
 
 
 def _exponents(node: Expression) -> list[str]:

@@ -44,14 +44,14 @@ def signal_span(dataset: Dataset) -> float:
 
 def rate_unit(dataset: Dataset) -> Unit | None:
     if not dataset.has_curves:
-        return dataset.unit("rate")
+        return dataset.unit(dataset.response)
     product, time = dataset.unit(dataset.response), dataset.unit("time")
     return product / time if product and time else None
 
 
 def column_scale(tracks: Tracks, name: str) -> Scale:
     dataset = tracks.dataset
-    if name == dataset.response:
+    if name == dataset.response or (name == "rate" and not dataset.has_curves):
         return Scale(math.log(signal_size(dataset)))
     if name == "rate":
         return Scale(math.log(_steepest_slope(tracks)))

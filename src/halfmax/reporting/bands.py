@@ -80,7 +80,7 @@ def _described(fit: Fit, x: str) -> np.ndarray:
         for name in fit.columns
         if name != x and data.varies(name)
     ]
-    parts += [f"{level} " + data.labels(level) for level in fit.model.repeats[-1:]]
+    parts += [f"{level} " + data.labels(level) for level in (*filter(None, [fit.model.group]), *fit.model.repeats[-1:])]
     return np.array([", ".join(row) for row in zip(*parts, strict=True)] or [""] * len(data), dtype=object)
 
 

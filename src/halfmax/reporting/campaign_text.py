@@ -41,7 +41,7 @@ def status_text(status: Mapping[str, Any], data: Dataset) -> str:
     for model in [each for each in status["models"] if best in (None, each["name"]) and each["diagnostics"]["passed"]][
         :1
     ]:
-        rows = [estimate_row(name, Estimate(**model["parameters"][name])) for name in model["constants"]]
+        rows = [estimate_row(name, Estimate.of(model["parameters"][name])) for name in model["constants"]]
         constants = "; ".join(f"{row.name} {row.value} {row.unit}".rstrip() + f" ({row.interval})" for row in rows)
         lines.append(wrapped(f"By {model['name']}: {constants}."))
     lines += [

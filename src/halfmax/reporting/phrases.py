@@ -18,9 +18,9 @@ from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import INTERVAL, Estimate, variables
 from halfmax.inference.fit import Fit
 from halfmax.models.dilution import SPREAD as DILUTION
-from halfmax.models.laws import is_built_in
 from halfmax.models.model import Parameter
 from halfmax.models.noise import DESCRIPTIONS
+from halfmax.models.sharing import FOLD
 
 _WINDOWS = {
     "stabilising": "it falls in the start that the fit left out, where the model may not hold.",
@@ -29,7 +29,10 @@ _WINDOWS = {
 _WELL_DRAWS = 400
 _MINOR_EFFECTS = ("well_dead_time", "well_gain", "well_trend")
 # The units that papers give these in.
-_CONVENTIONAL = {"kcat": Unit((("s", -1),)), "kcat_over_km": Unit((("M", -1), ("s", -1)))}
+_CONVENTIONAL = {
+    "kcat": Unit((("s", -1),)),
+    **dict.fromkeys(("kcat_over_km", "kinact_over_ki", "kon"), Unit((("M", -1), ("s", -1)))),
+}
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,9 @@ def axis_label(data: Dataset, name: str) -> str:
 
 def estimate_row(name: str, estimate: Estimate, factor: float = 1.0, unit: str | None = None) -> Row:
     shown_unit = pretty_unit(unit or estimate.unit)
+    if estimate.beyond_doses is not None:
+        side = "> " if estimate.bound == "lower" else "< "
+        return Row(name, f"{side}{estimate.beyond_doses:.4g}", "above the highest dose", "", shown_unit)
     # Half the interval's shorter arm, since a long tail makes the sd say little of the other digits.
     error = min(estimate.median - estimate.lower, estimate.upper - estimate.median) / 2 * factor
     ends = (estimate.median * factor, estimate.lower * factor, estimate.upper * factor)
@@ -110,10 +116,13 @@ def constant_rows(fit: Fit, *roles: str) -> list[Row]:
     rows, roles = [], roles or (("constant",) if fit.model.effects else ("constant", "noise"))
     for label in (label for each in variables(fit.problem) if each.role in roles for label in each.labels):
         estimate = fit.parameters[label]
+        if FOLD in label and estimate.sd == 0:
+            continue
         rows.append(estimate_row(label, estimate))
         unit = parse_unit(estimate.unit or "")
-        if label in _CONVENTIONAL and unit and (factor := unit.factor_to(_CONVENTIONAL[label])) not in (None, 1):
-            rows.append(estimate_row(label, estimate, factor or 1, str(_CONVENTIONAL[label])))
+        usual = _CONVENTIONAL.get(label.partition("[")[0])
+        if usual and unit and (factor := unit.factor_to(usual)) not in (None, 1):
+            rows.append(estimate_row(label, estimate, factor or 1, str(usual)))
     return rows
 
 
@@ -176,7 +185,7 @@ def r_squared_text(share: float | None) -> str:
 def subtitle(fit: Fit) -> str:
     """The equation, and for a user's own the names in it that were taken from the table and not fitted."""
     parts = [fit.model.equation] if fit.model.equation != fit.name else []
-    if fit.columns and not is_built_in(fit.model.equation):
+    if fit.columns and not fit.model.law:
         parts.append(f"from the table: {', '.join(fit.columns)}")
     return "; ".join(parts)
 
@@ -184,17 +193,21 @@ def subtitle(fit: Fit) -> str:
 def data_sentence(result: Result) -> str:
     data, fit = result.data, next(iter(result.values()))
     count = int(data.fitted.sum())
-    what = plural(count, "rate")
+    what = plural(count, data.response)
     if data.has_curves:
         curves = len(np.unique(fit.problem.tracks.well_of_row[data.fitted]))
         what = f"{plural(count, 'reading')} in {plural(curves, 'curve')}"
     ranges = []
     for name in (
-        name for name in ("substrate", "time") if name in data.columns and (data.has_curves or name != "time")
+        name
+        for name in ("substrate", "substrate_b", "inhibitor", "dose", "ligand", "time")
+        if name in data.columns and (data.has_curves or name != "time")
     ):
+        if name not in (*fit.columns, "time", "substrate", "inhibitor"):
+            continue
         values = data.numbers(name)[data.fitted]
         span = f"{values.min():.4g}" + (f" to {values.max():.4g}" if np.ptp(values) else "")
-        ranges.append(f", {name} {span} {pretty_unit(unit_text(data.unit(name)))}".rstrip())
+        ranges.append(f", {name.replace('_', ' ')} {span} {pretty_unit(unit_text(data.unit(name)))}".rstrip())
     skipped = int(np.sum(data.status == Status.SKIPPED))
     outside = f"; {skipped:,} outside the time window left out" if skipped else ""
     outside += f"; {plural(data.unselected, 'row')} left out by choice" if data.unselected else ""
@@ -234,10 +247,16 @@ def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]
     return table
 
 
-def times_text(fit: Fit, target: float, times: Sequence[Time], recommended: float | None) -> str:
+def times_text(
+    fit: Fit, target: float, times: Sequence[Time], recommended: float | None, others: Mapping[str, float]
+) -> str:
     product, clock = (unit_after(unit) for unit in product_and_time_units(fit.data))
     unit = unit_after(fit.data.unit("substrate")) if "substrate" in fit.columns else ""
     lines = [f"Time to {target:g}{product} of product, by {fit.name}: median and 95% interval"]
+    lines += [
+        f"New wells have {name.replace('_', ' ')} {value:g}{unit_after(fit.data.unit(name))}."
+        for name, value in others.items()
+    ]
     if not fit.diagnostics.passed:
         lines.append("The fit FAILED its diagnostics: don't use these numbers.")
     wells = [

@@ -25,15 +25,14 @@ def fit(
     """Fit models to a path, a DataFrame, `read(...)`, a study file or a result folder.
 
     `models` are names such as "hill", or formulas; without them the columns choose. `priors` maps a parameter to a
-    distribution, a 95% range or a value. The other options are those of a study file: `skip`, `until`, `where`,
-    `exclude`, `by`, `p0`, `offset`, `enzyme`, `enzyme_error`, `molar_mass`, `sites`, `volume`, `sampler`, `draws` and
-    `seed`.
+    distribution, a 95% range or a value. The other options are those of a study file, such as `skip`, `where`, `by`,
+    `share`, `enzyme`, `sampler`, `draws` and `seed`.
 
-    Gives the fits by model name, or with `by` those of each group. Bad input raises `InputError`.
+    Gives the fits by model name, or with `by` alone those of each group. Bad input raises `InputError`.
     """
     job = open_job(data, {"models": models, "priors": priors, "errors": errors, **options})
     with progress_bar(wanted=progress) as bar:
-        if job.study.by is None:
+        if job.study.by is None or job.study.is_joint:
             return run(job, bar)
         groups = Groups(job.study, job.table)
         list(run_groups(job, groups, bar))

@@ -82,7 +82,7 @@ def _file_name(index: int, label: str) -> str:
 
 def _node(index: int, name: str) -> str:
     """A model's place in the posterior file. A formula's slash would mean nesting there."""
-    return name if re.fullmatch(r"[a-z][a-z-]{0,40}", name) else f"model-{index + 1}"
+    return name if re.fullmatch(r"[a-z][a-z+-]{0,60}", name) else f"model-{index + 1}"
 
 
 def _write_posterior(fits: Fits, path: Path) -> None:
@@ -144,7 +144,7 @@ def _load_fits(folder: Path, content: dict[str, Any]) -> Fits:
             raise ValueError("the study or the data have changed since the fit")
         if isinstance(problem, PlateProblem):
             problem = problem.about(Linearisation(**arrays["linearisation"]))
-        estimates = {name: Estimate(**estimate) for name, estimate in entry["parameters"].items()}
+        estimates = {name: Estimate.of(estimate) for name, estimate in entry["parameters"].items()}
         known = {field.name for field in fields(Diagnostics)}
         diagnostics = Diagnostics(**{name: value for name, value in entry["diagnostics"].items() if name in known})
         evidence = (

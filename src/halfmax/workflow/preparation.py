@@ -5,22 +5,25 @@ import json
 from collections.abc import Collection
 from dataclasses import astuple, replace
 
-from halfmax.data.dataset import CONCENTRATIONS, Dataset
-from halfmax.data.selection import selected, within_times
+from halfmax.data.dataset import Dataset
+from halfmax.data.selection import column_meant, selected, within_times
 from halfmax.data.tracks import Tracks
 from halfmax.engine.problem import Problem
 from halfmax.engine.screening import screened
 from halfmax.engine.wells import problem_for
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.models.building import Choices, build_model, given_prior
-from halfmax.models.laws import find_law
+from halfmax.models.catalogue import find_law
+from halfmax.models.doses import DOSE_RESPONSE, Assay
+from halfmax.models.laws import Law
 from halfmax.models.model import Model
 from halfmax.models.noise import default_errors
+from halfmax.models.suggesting import usual_models
+from halfmax.workflow.groups import ways_of_sharing
 from halfmax.workflow.study import ModelChoice, Study, check_odds
 
 # In place of a hash, for default priors that a campaign keeps from round to round.
 ANY_DATA = "any data"
-_USUAL_MODELS = ("michaelis-menten", "hill")
 
 
 def selected_rows(study: Study, table: Dataset) -> Dataset:
@@ -34,24 +37,32 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
     """
     data = study.enzyme_details.added_to(within_times(selected_rows(study, table), study.skip, study.until))
     study = _with_defaults(study, data)
+    laws = [find_law(choice.law) for choice in study.models]
+    data = _with_added_product(data, laws)
+    if study.is_joint and study.by:
+        data = replace(data, groups=(column_meant(data, study.by),))
     tracks = Tracks.of(data)
-    models, fingerprints = [], []
-    for choice in study.models:
-        law = find_law(choice.law)
-        fingerprints.append(_fingerprint(study, law.equation, data))
+    fingerprints, firsts = [], []
+    for choice, law in zip(study.models, laws, strict=True):
+        fingerprints.append(_fingerprint(study, "; ".join(law.lines), data))
         stored = choice.default_priors if choice.defaults_for in (fingerprints[-1], ANY_DATA) else {}
         priors = {**study.priors, **choice.priors}
-        choices = Choices(study.errors or "", study.p0, study.offset, priors, stored, study.enzyme_details)
-        models.append(replace(build_model(law, tracks, choices), name=choice.shown))
-        _used_priors(choice.priors, models[-1:], ())
-        if [model.name for model in models].count(models[-1].name) > 1:
-            raise InputError(f"The model {quote(models[-1].name)} is given twice. Remove one, or name them apart.")
+        choices = Choices(study.errors or "", study.p0, study.offset, priors, stored, study.enzyme_details, study.assay)
+        firsts.append(replace(build_model(law, tracks, choices), name=choice.shown))
+        _used_priors(choice.priors, firsts[-1:], ())
+        if [model.name for model in firsts].count(choice.shown) > 1:
+            raise InputError(f"The model {quote(choice.shown)} is given twice. Remove one, or name them apart.")
+    models = ways_of_sharing(study, firsts, data) if study.is_joint else firsts
+    if study.assay != Assay() and all(model.law != DOSE_RESPONSE for model in models):
+        raise InputError(
+            f"--mechanism, --km and --assay-substrate apply to -m {DOSE_RESPONSE}. To fix km, give --prior km=5uM."
+        )
     priors = _used_priors(study.priors, models, optional_priors)
     check_odds(study.odds, [model.name for model in models])
     data = screened(data, models)
     if not data.observed.any():
         raise InputError(f"{data.source} has no measured readings, only limits or exact zeros. Add some.")
-    resolved = [_with_default_priors(study, *each) for each in zip(study.models, models, fingerprints, strict=True)]
+    resolved = [_with_default_priors(study, *each) for each in zip(study.models, firsts, fingerprints, strict=True)]
     return [problem_for(model, data) for model in models], study.model_copy(
         update={"models": resolved, "priors": priors}
     )
@@ -64,14 +75,19 @@ def _with_defaults(study: Study, data: Dataset) -> Study:
     elif study.p0 or study.offset:
         raise InputError(f"--p0 and --offset apply to progress curves, but {data.source} holds rates. Leave them out.")
     if not study.models:
-        for name in set(CONCENTRATIONS) - {"substrate", "enzyme"}:
-            if name in data.columns and data.varies(name):
-                raise InputError(
-                    f"The {name} varies in {data.source}, and no built-in model uses it. Give a formula that does "
-                    f"with -m, or fit each value apart with --by {name}."
-                )
-        filled["models"] = [ModelChoice(law=law) for law in _USUAL_MODELS]
+        filled["models"] = [ModelChoice(law=law) for law in usual_models(data)]
     return study.model_copy(update=filled)
+
+
+def _with_added_product(data: Dataset, laws: list[Law]) -> Dataset:
+    """Curves make their own product, so they need have had none added. A design may still add some."""
+    if (
+        data.has_curves
+        and "added_product" not in data.columns
+        and any(law.built_in and "added_product" in str(law.lines) for law in laws)
+    ):
+        return data.with_column("added_product", 0.0, data.unit("product"))
+    return data
 
 
 def _used_priors(

@@ -10,13 +10,17 @@ from halfmax.analysis.comparison import Assessment
 from halfmax.analysis.result import FORMAT, Result
 from halfmax.analysis.verdicts import verdict_sentence
 from halfmax.data.dataset import Dataset
+from halfmax.data.headers import find_column
 from halfmax.data.joining import blank_rows, joined
 from halfmax.data.reading import Source, to_csv
 from halfmax.data.selection import selected
 from halfmax.designing.candidates import Candidates, candidates_for
-from halfmax.designing.proposal import Plan, Question, plan_for, question_for
+from halfmax.designing.controls import control_levels
+from halfmax.designing.proposal import Plan, Question, plan_for, question_for, with_controls
+from halfmax.errors import InputError
 from halfmax.inference.fit import prior_fit
 from halfmax.inference.sample import Progress
+from halfmax.models.enzyme import SITES
 from halfmax.reporting.plan_text import plan_text
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.aims import Aim, parse_aim
@@ -93,6 +97,8 @@ class Proposal:
             return self.fits.data
         study = self.fits.study
         table = selected(self.fits.table, study.where, study.exclude)
+        if "added_product" in self.wells[0] and "added_product" not in table.columns:
+            table = table.with_column("added_product", 0.0, self.fits.data.unit("added_product"))
         return study.enzyme_details.added_to(table) if "enzyme" in self.wells[0] else table
 
     def table(self) -> "pd.DataFrame":
@@ -175,7 +181,25 @@ def proposed(opened: Result | Job, aim: Aim, progress: Progress) -> Proposal:
 
 def proposal_for(fits: Result, aim: Aim, progress: Progress) -> Proposal:
     question, candidates = _asked(fits, aim)
-    return Proposal(plan_for(question, candidates, aim.wells, fits.best.settings.random("design"), progress), fits)
+    rng, verdict = fits.best.settings.random("design"), fits.ranking.verdict
+    plan = plan_for(question, candidates, aim.wells, rng, progress)
+    given = [find_column(name, _columns(fits)) or name for name in aim.candidates]
+    controls = control_levels(fits.data, _columns(fits), given)
+    if controls and question.parameter is None and not question.decision.stop and verdict and _differ_in_kind(fits):
+        wider = candidates_for(fits.data, _columns(fits), {**aim.candidates, **controls})
+        plan = with_controls(plan, plan_for(question, wider, aim.wells, rng, progress), controls)
+    return Proposal(plan, fits)
+
+
+def _differ_in_kind(fits: Result) -> bool:
+    """Whether any model depends on the enzyme or the product in a way of its own, so that a control could help."""
+    return fits.data.has_curves or any(
+        SITES in fit.model.constants or "background" in fit.model.law for fit in fits.values()
+    )
+
+
+def _columns(fits: Result) -> list[str]:
+    return list(dict.fromkeys(name for fit in fits.values() for name in fit.columns))
 
 
 def check_aim(job: Job, aim: Aim) -> None:
@@ -184,9 +208,10 @@ def check_aim(job: Job, aim: Aim) -> None:
 
 
 def _asked(fits: Result, aim: Aim) -> tuple[Question, Candidates]:
-    columns = list(dict.fromkeys(name for fit in fits.values() for name in fit.columns))
+    if group := fits.best.model.group:
+        raise InputError(f"Wells are chosen for one {group} at a time. Choose it with --where, without --share.")
     question = question_for(fits.hypotheses, fits.ranking, aim.goal, aim.rules)
-    return question, candidates_for(fits.data, columns, aim.candidates)
+    return question, candidates_for(fits.data, _columns(fits), aim.candidates)
 
 
 def prior_fits(job: Job, aim: Aim, draws: int = 1000) -> Fits:

@@ -9,6 +9,7 @@ from typing import Any
 from halfmax.analysis.comparison import Assessment, assessed
 from halfmax.analysis.determination import with_determination
 from halfmax.analysis.finding import Finding
+from halfmax.analysis.potency import with_bounded_potency
 from halfmax.analysis.result import Result
 from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source, read
@@ -18,6 +19,7 @@ from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.hypothesis import OwnHypothesis
 from halfmax.inference.sample import Progress, silent
 from halfmax.workflow.preparation import prepare, selected_rows
+from halfmax.workflow.revising import revision_findings
 from halfmax.workflow.study import Study, load_study, parse_study
 
 STUDY_FILE = "study.toml"
@@ -96,14 +98,17 @@ def open_job(source: Source, options: Mapping[str, Any]) -> Job:
 
 
 def run(job: Job, progress: Progress = silent, *, predictive: bool = True) -> Fits:
-    """Unless `predictive`, the models are ranked by their evidence alone."""
+    """Unless `predictive`, the models are ranked by their evidence alone, and no revisions are tried."""
     problems, study = prepare(job.study, job.table, job.optional_priors)
     fits = []
     for problem in problems:
         named = _named(progress, problem.model.name)
-        fits.append(with_determination(fit_problem(problem, study.settings, named), named))
+        fits.append(with_determination(with_bounded_potency(fit_problem(problem, study.settings, named)), named))
     assessments = assessed([OwnHypothesis(fit) for fit in fits], progress, predictive=predictive)
-    return Fits(study, job.table, fits, None, assessments)
+    result = Fits(study, job.table, fits, None, assessments)
+    if predictive:
+        result.findings += revision_findings(result, study, job.table, progress)
+    return result
 
 
 def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterator[str]:

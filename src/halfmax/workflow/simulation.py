@@ -16,6 +16,7 @@ from halfmax.data.units import Unit, parse_unit
 from halfmax.engine.problem import Problem
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.models.noise import add_noise
+from halfmax.models.sizing import RELATIVE
 from halfmax.workflow.preparation import prepare
 from halfmax.workflow.study import parse_study
 
@@ -76,7 +77,7 @@ def simulated(
         actual = actual.with_column("time", table.numbers("time") + faults.dead_time, table.unit("time"))
     [problem], _ = prepare(study, actual)
     if lacking := [each.name for each in problem.model.parameters if each.role in ("constant", "internal")]:
-        raise InputError(f"Give a single value for {listing(name.removesuffix('_relative') for name in lacking)}.")
+        raise InputError(f"Give a single value for {listing(name.removesuffix(RELATIVE) for name in lacking)}.")
     readings = _curves(problem.explicit, faults, rng) if table.has_curves else _rates(problem, faults, rng)
     for row in np.flatnonzero(~np.isfinite(readings))[:1]:
         raise InputError(f"The model has no finite value at {table.place(row)}. Check the formula and its values.")

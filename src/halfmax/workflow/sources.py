@@ -38,10 +38,10 @@ def fits_or_job(source: Fitted | Source, options: Mapping[str, Any]) -> Result |
 
 def as_result(source: Fitted) -> Result:
     """Single fits are known by their keys, or else by their names, numbered if they repeat."""
-    if isinstance(source, Result):
-        return source
     if isinstance(source, Groups):
         raise InputError(_ONE_GROUP)
+    if isinstance(source, Result):
+        return source
     fits = [source] if isinstance(source, Fit) else list(source.values() if isinstance(source, Mapping) else source)
     if not fits or not all(isinstance(fit, Fit) for fit in fits):
         raise InputError("Give what halfmax.fit gave, or a list or dictionary of its single fits, like fits['hill'].")

@@ -14,8 +14,9 @@ from halfmax.data.enzyme import Enzyme
 from halfmax.data.tables import read_text
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.inference.sampling import DEFAULT_DRAWS, DEFAULT_SEED, Sampler, Settings
+from halfmax.models.catalogue import find_law
 from halfmax.models.curves import Offset, StartingProduct
-from halfmax.models.laws import find_law
+from halfmax.models.doses import Assay, Mechanism
 from halfmax.models.priors import split_prior
 
 MAX_MODELS = 50
@@ -71,6 +72,11 @@ class Study(_Options):
     where: list[str] = []
     exclude: list[str] = []
     by: str | None = None
+    share: list[str] = []
+    reference: str | None = None
+    mechanism: Mechanism | None = None
+    km: str | float | None = None
+    assay_substrate: str | float | None = None
     skip: str | float | None = None
     until: str | float | None = None
     p0: StartingProduct | None = None
@@ -84,7 +90,7 @@ class Study(_Options):
     draws: int = Field(DEFAULT_DRAWS, ge=4, le=MAX_DRAWS)
     seed: int = Field(DEFAULT_SEED, ge=0, lt=2**63)
 
-    @field_validator("models", "where", "exclude", mode="before")
+    @field_validator("models", "where", "exclude", "share", mode="before")
     @classmethod
     def _listed(cls, given: Any, info: Any) -> Any:
         items = [given] if isinstance(given, str | dict) else given
@@ -105,6 +111,15 @@ class Study(_Options):
     @property
     def enzyme_details(self) -> Enzyme:
         return Enzyme(self.enzyme, self.enzyme_error, self.molar_mass, self.sites, self.volume)
+
+    @property
+    def assay(self) -> Assay:
+        return Assay(self.mechanism, self.assay_substrate, self.km)
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether the groups of `by` are fitted together."""
+        return bool(self.share or self.reference)
 
     def overridden_by(self, other: "Study") -> "Study":
         """This study with the options that `other` sets. Priors and conditions on rows add to those here."""

@@ -1,6 +1,6 @@
 """Time to a target, from what the user typed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,8 +8,11 @@ import numpy as np
 
 from halfmax.analysis import timing
 from halfmax.analysis.result import FORMAT, Result
+from halfmax.data.dataset import CONCENTRATIONS
+from halfmax.data.headers import find_column
+from halfmax.data.joining import ABSENT_IS_ZERO
 from halfmax.data.units import Quantity
-from halfmax.errors import InputError, quote
+from halfmax.errors import InputError, listing, quote
 from halfmax.inference.fit import Fit
 from halfmax.reporting.phrases import times_text
 
@@ -24,9 +27,10 @@ class Times:
     target: float
     times: list[timing.Time]
     recommended_substrate: float | None
+    conditions: dict[str, float]
 
     def __repr__(self) -> str:
-        return times_text(self.fit, self.target, self.times, self.recommended_substrate)
+        return times_text(self.fit, self.target, self.times, self.recommended_substrate, self.conditions)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -34,6 +38,7 @@ class Times:
             "model": self.fit.name,
             "passed": self.fit.diagnostics.passed,
             "target": self.target,
+            "conditions": self.conditions,
             "times": [asdict(time) for time in self.times],
             "recommended_substrate": self.recommended_substrate,
         }
@@ -45,10 +50,12 @@ def time_to(
     *,
     substrate: str | float | Sequence[str | float] | None = None,
     curve: str | Sequence[str] | None = None,
+    at: Mapping[str, str | float] | Sequence[str] | None = None,
 ) -> Times:
     """When the product reaches `target`: in new wells at each `substrate`, or in each measured `curve`.
 
-    With neither, it is for new wells at the measured concentrations. Of several fits, the best is used.
+    With neither, it is for new wells at the measured concentrations. `at` gives their other conditions, as in
+    `{"inhibitor": "10nM"}`. Of several fits, the best is used.
     """
     if not isinstance(fit, Fit | Result):
         raise InputError("time_to takes the fit of one table or one group. Choose a group, or use where and not by.")
@@ -56,7 +63,7 @@ def time_to(
     data, curves = fit.data, _listed(curve)
     amount = _amount(target, "The target", timing.product_and_time_units(data)[0], "the product")
     levels: list[float | None] = []
-    if "substrate" in fit.columns:
+    if "substrate" in fit.columns and "top" not in fit.model.settable:
         levels += [_amount(text, "--substrate", data.unit("substrate"), "the substrate") for text in _listed(substrate)]
         if not levels and not curves:
             levels += [level for level in np.unique(data.numbers("substrate")[data.fitted]).tolist() if level > 0]
@@ -68,9 +75,28 @@ def time_to(
         raise InputError(
             f"That is {len(levels)} concentrations; the limit is {_MOST_WELLS}. Choose some with --substrate."
         )
-    times = [timing.time_in_new_well(fit, amount, level) for level in levels]
+    others = _other_conditions(fit, at) if levels else {}
+    times = [timing.time_in_new_well(fit, amount, level, others) for level in levels]
     times += [timing.time_in_curve(fit, amount, str(name)) for name in curves]
-    return Times(fit, amount, times, timing.least_usable_substrate(fit, amount) if levels else None)
+    return Times(fit, amount, times, timing.least_usable_substrate(fit, amount, others) if levels else None, others)
+
+
+def _other_conditions(fit: Fit, at: Mapping[str, str | float] | Sequence[str] | None) -> dict[str, float]:
+    """A new well has no inhibitor and no added product, unless it is given some."""
+    data, columns = fit.data, [name for name in fit.columns if name != "substrate"]
+    if fit.model.group:
+        raise InputError(f"Times are for one {fit.model.group}. Choose it with --where, without --share.")
+    given = at if isinstance(at, Mapping) else dict(str(text).partition("=")[::2] for text in _listed(at))
+    found = {name: 0.0 for name in columns if name in ABSENT_IS_ZERO and data.varies(name)}
+    for word, text in given.items():
+        if (name := find_column(word, columns)) is None:
+            raise InputError(f"--at names {quote(word)}, but {fit.name} uses only {listing(['substrate', *columns])}.")
+        found[name] = Quantity.parse(text, f"--at {word}", "10nM", concentration=True).in_unit(data.unit(name), name)
+        if found[name] < 0 and name in CONCENTRATIONS:
+            raise InputError(f"--at {word} is {quote(text)}. Give an amount from zero up.")
+    for name in (name for name in columns if name not in found and data.varies(name)):
+        raise InputError(f"The time depends on {name}, which varies in {data.source}. Give it, as in --at {name}=1.")
+    return found
 
 
 def _listed(given: Any) -> list[Any]:

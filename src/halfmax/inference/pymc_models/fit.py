@@ -74,7 +74,10 @@ class PyMCFit:
     seed: int
     extend: Extend
     law = None
-    reduces_to = None
+
+    @property
+    def reduces_to(self) -> list[str]:
+        return []
 
     @property
     def prior_texts(self) -> list[str]:
