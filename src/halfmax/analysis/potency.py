@@ -7,7 +7,6 @@ import numpy as np
 
 from halfmax.analysis.finding import Finding
 from halfmax.data.dataset import number_levels
-from halfmax.data.units import unit_text
 from halfmax.inference.estimates import Estimate
 from halfmax.inference.fit import Fit
 from halfmax.models.doses import DOSE_RESPONSE, dose_column

@@ -1,10 +1,13 @@
 """Importance sampling from a heavy-tailed fit to the posterior."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from halfmax.arrays import Floats
 from halfmax.inference.diagnostics import Diagnostics, effective_size, normalised, weighted_tail_size
 from halfmax.inference.evidence import from_weights
+from halfmax.inference.modes import Mode
 from halfmax.inference.pareto import pareto_k
 from halfmax.inference.proposal import Proposal, Target
 from halfmax.inference.sample import CHAINS, Progress, Sample, resample
@@ -24,10 +27,20 @@ _LEAST_BUDGET, _CHEAP_WORK = 12, 3e7
 
 
 def importance_sample(
-    target: Target, proposal: Proposal, draws: int, rng: np.random.Generator, progress: Progress, *, rough: bool
+    target: Target,
+    proposal: Proposal,
+    draws: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    *,
+    rough: bool,
+    others: Sequence[Mode] = (),
 ) -> Sample | None:
-    """A weighted sample of at least `CHAINS * draws` effective draws, or None if no good proposal was found."""
-    proposal, share = _adapted(target, proposal, rng, progress, rough=rough)
+    """A weighted sample of at least `CHAINS * draws` effective draws, or None if no good proposal was found.
+
+    It counts only if its proposal reaches the `others`, which are further modes.
+    """
+    proposal, share = _adapted(target, [proposal, *map(Proposal.at_mode, others)], rng, progress, rough=rough)
     wanted, best = max(CHAINS * draws, 0 if rough else _LEAST_EFFECTIVE), None
     budget = float(np.clip(_CHEAP_WORK / target.work, _LEAST_BUDGET * wanted, _FINAL_TRIES * wanted / _HOPELESS))
     for _ in range(_FINAL_TRIES if share > _HOPELESS else 0):
@@ -35,9 +48,9 @@ def importance_sample(
         points, log_weights = _draw_until(target, proposal, wanted, min(budget, wanted / _HOPELESS), rng, progress)
         weights = normalised(log_weights)
         size, budget = effective_size(weights), budget - len(weights)
-        if size >= wanted:
+        if size >= wanted and all(_reaches(proposal, mode, log_weights) for mode in others):
             tail_size = weighted_tail_size(points, weights)
-            diagnostics = Diagnostics("importance", size, tail_size, pareto_k=pareto_k(weights))
+            diagnostics = Diagnostics("importance", size, tail_size, pareto_k=pareto_k(weights), modes=1 + len(others))
             best = Sample(points, weights, resample(weights, draws, rng), diagnostics, from_weights(log_weights))
             if diagnostics.roughly_right if rough else diagnostics.passed and tail_size > wanted / 4:
                 break
@@ -48,6 +61,12 @@ def importance_sample(
     return best
 
 
+def _reaches(proposal: Proposal, mode: Mode, log_weights: Floats) -> bool:
+    """Whether a draw at that mode would weigh no more than some that were drawn."""
+    weight = mode.log_density - proposal.log_density(mode.point[None])[0]
+    return bool(weight < np.quantile(log_weights, 0.999, method="lower"))
+
+
 def _weighed(target: Target, proposal: Proposal, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Points and their log weights, whose exponentials average to the evidence."""
     points, density = proposal.sample(count, rng)
@@ -55,11 +74,19 @@ def _weighed(target: Target, proposal: Proposal, count: int, rng: np.random.Gene
 
 
 def _adapted(
-    target: Target, proposal: Proposal, rng: np.random.Generator, progress: Progress, *, rough: bool
+    target: Target, starts: list[Proposal], rng: np.random.Generator, progress: Progress, *, rough: bool
 ) -> tuple[Proposal, float]:
     """A proposal fitted to a series of pilots, each from the last fit, and their best share of effective draws."""
     pilot, enough = max(1500, 50 * target.size), max(1300, 40 * target.size)
     points, weights, total, best = np.empty((0, target.size)), np.empty(0), 0.0, 0.0
+    proposal, *others = starts
+    for other in others:
+        new_points, log_weights = _weighed(target, other, pilot, rng)
+        if np.isfinite(log_weights).any():
+            points, weights = (
+                np.vstack((points, new_points)),
+                np.append(weights, pilot / 10 * _flattened(log_weights, pilot / 5)),
+            )
     for number in range(_ROUNDS):
         progress("fitting a proposal", number / _ROUNDS)
         new_points, log_weights = _weighed(target, proposal, pilot, rng)

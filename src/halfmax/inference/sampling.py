@@ -58,12 +58,12 @@ def sample_posterior(
         starts = np.median(problem.to_points(near), axis=0)[None]
     problem, modes = centred(problem, find_modes(problem, rng, starts), rng)
     sample = None
-    if settings.sampler == "auto" and len(modes) == 1 and problem.size <= MAX_DIMENSIONS:
+    if settings.sampler == "auto" and problem.size <= MAX_DIMENSIONS:
         if near is None:
             proposal = Proposal.at_mode(modes[0])
         else:
             proposal = Proposal.fitted(problem.dependence, problem.to_points(near))
-        sample = importance_sample(problem, proposal, settings.draws, rng, progress, rough=rough)
+        sample = importance_sample(problem, proposal, settings.draws, rng, progress, rough=rough, others=modes[1:])
     seconds = time.perf_counter() - began
     if sample is None or not good_enough(sample):
         progress("starting NUTS", 0)
