@@ -64,3 +64,22 @@ def test_plates_may_differ_in_their_plateaus():
     fit = hm.fit(pd.concat(plates), draws=500)[LAW]
     assert holds(fit.parameters["ic50"], 50)
     assert fit.parameters["sigma"].median < 4
+
+
+@pytest.mark.parametrize(("level", "priors"), [(100, {"bottom": 0}), (0, {"top": 100})])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fixed_plateau_suits_an_inactive_compound(level, priors, seed):
+    fits = hm.fit(table(level + 0 * DOSES, seed), priors=priors)
+    start = fits[LAW].parameters["top" if level else "bottom"]
+    assert (fits.passed, fits[LAW].parameters["ic50"].beyond_doses) == (True, 3000)
+    assert (start.determined, start.median) == (True, pytest.approx(level, abs=3))
+
+
+def test_a_very_potent_compound_is_never_called_inactive():
+    data = table(100 / (1 + DOSES / 0.01))
+    assert hm.fit(data, draws=500)[LAW].parameters["ic50"].bound == "upper"
+    without_controls = hm.fit(data[2:])
+    assert (without_controls[LAW].parameters["ic50"].bound, "fully active" in without_controls.findings[0].message) == (
+        None,
+        True,
+    )

@@ -56,3 +56,8 @@ def test_groups_of_curves_may_reuse_their_names():
 def test_bad_options(options, message):
     with pytest.raises(hm.InputError, match=message):
         hm.fit(variants(wt=(100, 10), a=(50, 10)), **options)
+
+
+def test_sharing_a_km_that_differs_is_a_misfit_and_hill_does_not_win_by_sharing_nothing():
+    fits = hm.fit(variants(wt=(100, 10), mutant=(100, 30)), by="variant", share="km", draws=500)
+    assert (list(fits), "misfit" in [finding.code for finding in fits.findings]) == ([MM], True)

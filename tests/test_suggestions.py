@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import MM
+from support import MM, holds
 
 import halfmax as hm
 from halfmax.models.suggesting import usual_models
@@ -54,7 +54,8 @@ def test_next_finds_the_control_that_one_substrate_level_lacks():
         repeats=3,
         noise=0.003,
     )
-    fits = hm.fit(table.drop(columns="added product (uM)"), [MM, "product-inhibition"], draws=500)
+    options = {"errors": "constant", "p0": "zero", "offset": "none", "draws": 500}
+    fits = hm.fit(table.drop(columns="added product (uM)"), [MM, "product-inhibition"], **options)
     assert "needs-control" in [finding.code for finding in fits.findings]
     proposal = hm.design(fits, wells=2)
     assert (proposal.table()["added product (uM)"].max() > 0, proposal.gain > 0.1) == (True, True)
@@ -70,3 +71,18 @@ def test_time_to_takes_the_other_conditions():
     for at, km in ((None, 10), ({"inhibitor": "0.06uM"}, 30)):
         [time] = hm.time_to(fit, 10, substrate=20, at=at).times
         assert time.median == pytest.approx((10 + km * np.log(2)) / 100, rel=0.01)
+
+
+def test_time_to_from_rates_counts_the_product_that_builds_up():
+    design = {"substrate (uM)": [4, 15, 60], "added product (mM)": [0, 0.005, 0.02]}
+    table = hm.simulate("product-inhibition", {"vmax": 100, "km": 10, "kp": "2uM"}, design, noise=0.001)
+    [time] = hm.time_to(hm.fit(table, "product-inhibition", errors="constant"), 10, substrate=20).times
+    assert time.median == pytest.approx((10 * (1 - 5) + 10 * (1 + 10) * np.log(2)) / 100, rel=0.02)
+
+
+def test_a_covalent_inhibitor_acts_during_the_dead_time():
+    design = {"substrate (uM)": [50], "inhibitor (uM)": [0, 0.3, 1, 3, 10], "time (min)": np.linspace(0, 20, 30)}
+    truth = {"vmax": 1, "ki": 1, "kinact": 0.6}
+    table = hm.simulate("covalent", {**truth, "km": 50}, design, noise=0.001, dead_time=0.5)
+    fit = hm.fit(table, "covalent", priors={"km": 50}, draws=500)["covalent"]
+    assert all(holds(fit.parameters[name], value) for name, value in truth.items())

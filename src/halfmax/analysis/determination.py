@@ -18,8 +18,8 @@ _FOLD = 2.0
 
 def with_determination(fit: Fit, progress: Progress) -> Fit:
     names, optional = widened_names(fit.model), optional_terms(fit.model)
-    # An inactive compound has nothing more to judge.
-    inactive = not fit.model.group and any(each.beyond_doses is not None for each in fit.parameters.values())
+    # A compound whose IC50 lies outside its doses has nothing more to judge.
+    inactive = not fit.model.group and not all(each.determined for each in fit.parameters.values())
     if not names or inactive or not fit.diagnostics.passed or _plainly_fixed(fit, names):
         return fit
     refit = refit_wider(fit, progress)

@@ -18,6 +18,7 @@ from halfmax.errors import listing
 from halfmax.inference.diagnostics import MIN_ESS
 from halfmax.inference.fit import Fit
 from halfmax.inference.sample import CHAINS
+from halfmax.models.dilution import SPREAD as DILUTION
 from halfmax.models.enzyme import MOST_ENZYME
 
 _MISFITS = (
@@ -65,7 +66,7 @@ def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Fi
             *_no_kcat(fit),
         ]
         if fit.diagnostics.passed and not data_are_unfit:
-            found += [*residual_findings(fit), *_prior_sensitive(fit)]
+            found += [*residual_findings(fit), *_prior_sensitive(fit), *_large_dilution(fit)]
             # A cause that is already named would show in the shape too.
             if not {"misfit", "unused-column", "slow-start"} & {
                 each.code for each in found if each.model in (None, fit.name)
@@ -151,9 +152,23 @@ def _wrong_shape(fit: Fit) -> Iterator[Finding]:
         usual = f" Common causes are {causes}." if fit.data.has_curves or fit.name == "michaelis-menten" else ""
         message = (
             f"The {what} from the shape of {fit.name} by more than their errors explain, so its constants are only "
-            f"apparent ones. Look at the residuals, and try another law.{usual}"
+            "apparent ones. Look at the residuals, and "
+            f"try {'sharing less, or ' * bool(fit.model.group)}another law.{usual}"
         )
         yield Finding("misfit", message, fit.name)
+
+
+def _large_dilution(fit: Fit) -> Iterator[Finding]:
+    """Dilution errors can stand in for a difference in km, and for some of a wrong law."""
+    if block := fit.problem.layout.blocks.get(DILUTION):
+        spread = fit.parameters[DILUTION].median
+        if spread > fit.problem.layout.priors[block.positions[0]].quantile(0.998):
+            cause = "the groups differ in a constant that they share here" if fit.model.group else "the law is wrong"
+            message = (
+                f"{fit.name} fits only with errors of {spread:.0%} in each dilution step. Unless the series was that "
+                f"poor, {cause}, and the constants mean little."
+            )
+            yield Finding("misfit" if fit.model.group else "large-dilution-errors", message, fit.name)
 
 
 def _prior_sensitive(fit: Fit) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.inference.estimates import INTERVAL
 from halfmax.inference.fit import Fit
 from halfmax.models.curves import integrated
-from halfmax.models.expressions import Name, evaluate
+from halfmax.models.expressions import Name, Number, evaluate
 from halfmax.models.model import Model
 from halfmax.models.noise import standard_noise
 
@@ -138,7 +138,12 @@ def _followed(fit: Fit, well: dict[str, object], *, from_zero: bool) -> tuple[Pr
     curve = replace(rows, columns=columns, response="product", status=np.full(len(_GRID), Status.OBSERVED))
     if "+inner-filter" in fit.model.law:
         raise InputError("These rates are dimmed by the inner filter, so they don't give the product. Fit curves.")
-    model = replace(integrated(fit.model, Tracks.of(curve), "zero"), amplitude=None)
+    model = fit.model
+    if model.law and "added_product" in fit.columns:
+        # At the start of a reaction the only product is what was added. From then on, what is made joins it.
+        made = Name("product") * Number(factor_or_one(product, data.unit("added_product")))
+        model = model.substituted({"added_product": Name("added_product") + made})
+    model = replace(integrated(model, Tracks.of(curve), "zero"), amplitude=None)
     return Problem(model, curve), values
 
 

@@ -3,7 +3,7 @@
 import re
 
 from halfmax.errors import InputError, listing, quote, suggestion
-from halfmax.models.defaults import Along, Around, Plateau
+from halfmax.models.defaults import Along, Around, Plateau, Potency
 from halfmax.models.formulas import parse_equation
 from halfmax.models.laws import Artefact, Law, Reduction
 
@@ -194,7 +194,7 @@ _LAWS = (
         "Any response to a dose, with no substrate needed. Where it rises with the dose, top and bottom change places.",
         {**_LEVELS, "ic50": "the dose that gives half of the change", "h": "the steepness, always above zero"},
         readings="rates",
-        defaults=_PLATEAUS,
+        defaults={**_PLATEAUS, "ic50": Potency()},
         stand_ins={"inhibitor": ("dose", "substrate")},
     ),
     Law(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfmax.data.dataset import Dataset
+from halfmax.data.trends import trend
 from halfmax.data.units import Unit, factor_or_one
 from halfmax.models.priors import Prior
 from halfmax.models.scales import signal_size
@@ -62,4 +63,18 @@ class Along:
         )
 
 
-type Default = Around | Plateau | Along
+@dataclass(frozen=True)
+class Potency:
+    """A response that never changes would fit any IC50 with equal plateaus, and no sampler can cover all that."""
+
+    def __str__(self) -> str:
+        return "the usual default, or far beyond all doses if the response shows no change at all"
+
+    def prior(self, data: Dataset, unit: Unit | None) -> Prior | None:
+        dose = next(name for name in ("inhibitor", "dose", "substrate") if name in data.columns)
+        if data.groups or trend(data, dose):
+            return None
+        return Prior.of("LogNormal", mu=math.log(1e12 * data.largest(dose)), sigma=0.5)
+
+
+type Default = Around | Plateau | Along | Potency

@@ -1,11 +1,13 @@
 """A law's formulas over a table's own columns."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from halfmax.data.dataset import Dataset
 from halfmax.data.headers import ALIASES, find_column
+from halfmax.data.trends import is_near_zero, trend
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.models.expressions import Expression, Name, Number, names_in, substitute
 from halfmax.models.formulas import parse_equation
@@ -19,6 +21,7 @@ _ROLES = ("substrate", "inhibitor", "enzyme", "product", "time")
 class Formulas:
     """`result` is "rate", or "product" for a formula of the curve itself. `signal` is None for the plain product."""
 
+    equation: str
     result: str
     main: Expression
     states: tuple[State, ...]
@@ -58,19 +61,27 @@ def formulas_for(law: Law, dataset: Dataset) -> Formulas:
     for name, text in law.where.items():
         meant[name] = parsed(text)
     main, signal = named(main), None if law.signal == "product" else law.signal
+    words = {name: each.name for name in law.stand_ins if isinstance(each := meant[name], Name)}
     if "top" in law.defaults and _runs_backwards(main, dataset):
         main = substitute(main, {"top": Name("bottom"), "bottom": Name("top")})
+        words |= {"top": "bottom", "bottom": "top"}
     if signal and not dataset.has_curves:
         meant["product"] = main
         main, signal = parsed(signal), None
     return Formulas(
+        re.sub(r"\w+", lambda word: words.get(word[0], word[0]), law.equation),
         result if dataset.has_curves else "rate",
         main,
         tuple(State(name, parsed(initial), parsed(change)) for name, (initial, change) in law.states.items()),
         parsed(signal) if signal else None,
         {name: parsed(text) for name, text in law.derived.items()},
-        [parsed(each.formula) if law.built_in else Number(np.inf) for each in law.reductions],
+        [parsed(each.formula) if _can_judge(law, each.formula) else Number(np.inf) for each in law.reductions],
     )
+
+
+def _can_judge(law: Law, reduction: str) -> bool:
+    """A background is judged against vmax, which not every law has."""
+    return law.built_in and ("vmax" in law.parameters or "vmax" not in reduction)
 
 
 def _meaning(name: str, law: Law, dataset: Dataset, result: str) -> Expression:
@@ -81,9 +92,6 @@ def _meaning(name: str, law: Law, dataset: Dataset, result: str) -> Expression:
     if column:
         return Name(column)
     if law.built_in and name == "product":
-        return Number(0.0)
-    if law.built_in and name == "vmax":
-        # An artefact is judged against vmax, and a law without one gives no measure.
         return Number(0.0)
     if law.built_in or name.lower() in _ROLES:
         header = name.lower().replace("_", " ") + {"time": " (min)", "ph": ""}.get(name.lower(), " (uM)")
@@ -105,8 +113,10 @@ def _column_meant(name: str, dataset: Dataset) -> str | None:
 
 
 def _runs_backwards(formula: Expression, dataset: Dataset) -> bool:
-    """Whether the readings go the other way with the dose than the formula does from `bottom` to `top`."""
-    dose = dataset.numbers(next(name for name in names_in(formula) if name in dataset.columns))[dataset.fitted]
-    readings, rank = dataset.readings[dataset.fitted], np.unique(dose, return_inverse=True)[1]
-    rises = (rank - rank.mean()) @ (readings - readings.mean()) > 0
-    return bool(rises == ("ic50" in names_in(formula)))
+    """Whether the readings go the other way with the dose than the formula does from `bottom` to `top`.
+
+    Where they go neither way, those near zero have yet to rise, and others have yet to fall.
+    """
+    dose = next(name for name in names_in(formula) if name in dataset.columns)
+    rises = way > 0 if (way := trend(dataset, dose)) else is_near_zero(dataset)
+    return rises == ("ic50" in names_in(formula))

@@ -9,7 +9,7 @@ from halfmax.data.tracks import Tracks
 from halfmax.data.units import Unit
 from halfmax.models.curves import Offset, StartingProduct, integrated
 from halfmax.models.expressions import Call, Name, Number, names_in, substitute
-from halfmax.models.model import Effect, ErrorModel, Model, Parameter
+from halfmax.models.model import Effect, ErrorModel, Model, Parameter, State
 from halfmax.models.noise import noise_term
 from halfmax.models.priors import Prior
 from halfmax.models.scales import column_scale, signal_size, signal_span
@@ -84,7 +84,19 @@ def _with_head_start(model: Model) -> Model:
         # A lag, which is a negative dead time, stays linear: run backwards, the exponential would explode.
         spent = Call("expm1", (Call("negative", (Call("max", (made, Number(0.0))) / total,)),))
         made = Call("min", (made, Number(0.0))) - total * spent
-    return replace(model, states=(replace(state, initial=made), *others))
+    return replace(model, states=(replace(state, initial=made), *map(_aged, others)))
+
+
+def _aged(state: State) -> State:
+    """A share of the enzyme after the dead time. Its change is linear in itself, so that is an exponential."""
+    if state.initial != Number(1.0):
+        return state
+    waited = Call("max", (Name("dead_time") + Name("well_dead_time"), Number(0.0)))
+    at_one, at_zero = (
+        substitute(state.change, {state.name: Number(each), "product": Number(0.0)}) for each in (1.0, 0.0)
+    )
+    decay = (at_zero - at_one) * waited + Number(1e-8)
+    return replace(state, initial=Number(1.0) - at_one * waited * Call("expm1", (Call("negative", (decay,)),)) / decay)
 
 
 def with_explicit_effects(model: Model) -> Model:

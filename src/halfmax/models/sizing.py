@@ -57,7 +57,8 @@ def sized_model(
     )
     return Model(
         law.name, signals, tuple(parameters), errors, states, constants=constants, derived=tuple(derived),
-        equation="; ".join(law.lines), law=law.name if law.built_in else "", reductions=reductions,
+        equation="; ".join([formulas.equation, *law.lines[1:]]), law=law.name if law.built_in else "",
+        reductions=reductions,
     )  # fmt: skip
 
 
@@ -97,8 +98,8 @@ def _parameters(
     for name in sorted(analysis.dimensions, key=[*law.parameters, *analysis.dimensions].index):
         dimension = analysis.dimensions[name]
         unit, factor = (None, 1.0) if dimension.varying else _simplified(dimension.powers, units)
-        if name in law.defaults:
-            prior = law.defaults[name].prior(dataset, unit)
+        if name in law.defaults and (declared := law.defaults[name].prior(dataset, unit)):
+            prior = declared
         elif name in analysis.exponents:
             prior = scales.exponent_prior()
         else:

@@ -1,6 +1,10 @@
 """The models that a table's columns call for, and those that may mend a misfit."""
 
+import numpy as np
+
 from halfmax.data.dataset import Dataset
+from halfmax.data.trends import trend
+from halfmax.errors import InputError
 from halfmax.models.catalogue import MM
 
 _MECHANISMS = ("competitive", "uncompetitive", "noncompetitive", "mixed")
@@ -8,8 +12,18 @@ _MECHANISMS = ("competitive", "uncompetitive", "noncompetitive", "mixed")
 
 def usual_models(data: Dataset) -> tuple[str, ...]:
     def varies(name: str) -> bool:
-        return name in data.columns and data.varies(name)
+        if name not in data.columns or (name != "substrate" and not data.varies(name)):
+            return False
+        if name != "substrate":
+            return True
+        # Blanks without substrate make no series of it.
+        values = data.numbers(name)[data.fitted]
+        return len(np.unique(values[values > 0])) > 1
 
+    if "dose" in data.columns and data.varies("dose") and varies("substrate"):
+        raise InputError(
+            f"Both dose and substrate vary in {data.source}. Rename the dose 'inhibitor', or use --by substrate."
+        )
     if varies("inhibitor") and varies("substrate"):
         return MM, *_MECHANISMS
     if varies("inhibitor") and data.has_curves:
@@ -24,7 +38,8 @@ def usual_models(data: Dataset) -> tuple[str, ...]:
         return ("binding",)
     if not varies("substrate") and varies("ph") and not data.has_curves:
         return "ph-bell", "ph-rising", "ph-falling"
-    return ("dose-response",) if data.response == "response" else (MM, "hill")
+    falls = data.response == "response" and varies("substrate") and trend(data, "substrate") < 0
+    return ("dose-response",) if falls else (MM, "hill")
 
 
 def revisions(law: str, data: Dataset) -> list[str]:

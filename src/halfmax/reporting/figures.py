@@ -137,7 +137,11 @@ def logarithmic_x(axes: Axes, values: Floats) -> None:
 @styled
 def posterior_figure(fit: Fit) -> Figure:
     """Each shared parameter's posterior. With NUTS each chain has its own outline, and they should agree."""
-    shown = [each for each in variables(fit.problem) if each.name in fit.problem.layout.blocks and not each.per]
+    shown = [
+        each
+        for each in variables(fit.problem)
+        if each.name in fit.problem.layout.blocks and each.per in (None, fit.model.group)
+    ]
     shown = [each for each in shown if each.role == "constant" or not fit.model.effects]
     columns = min(max(len(shown), 3), 5 if len(shown) == 5 else 4)
     rows = -(-len(shown) // columns) or 1
@@ -148,8 +152,11 @@ def posterior_figure(fit: Fit) -> Figure:
         low, high = np.quantile(draws, [0.002, 0.998])
         logarithmic = low > 0 and high > 30 * low
         edges = (np.geomspace if logarithmic else np.linspace)(low, high if high > low else low + 1, 31)
-        axes.stairs(np.histogram(draws, edges)[0] / len(draws), edges, fill=True, color=BLUE, alpha=0.3)
-        for chain, colour in zip(draws, MODEL_COLOURS if fit.diagnostics.method == "nuts" else (), strict=False):
+        groups = np.moveaxis(np.atleast_3d(draws), -1, 0)
+        for own, colour in zip(groups, curve_colours(len(groups)), strict=True):
+            axes.stairs(np.histogram(own, edges)[0] / len(draws), edges, fill=True, color=colour, alpha=0.3)
+        has_chains = fit.diagnostics.method == "nuts" and not variable.levels
+        for chain, colour in zip(draws, MODEL_COLOURS if has_chains else (), strict=False):
             axes.stairs(np.histogram(chain, edges)[0], edges, color=colour, linewidth=0.7)
         axes.xaxis.set_major_locator(MaxNLocator(3))
         if logarithmic:

@@ -16,6 +16,10 @@ MAX_GROUPS = 24
 AUTO = "auto"
 
 
+def shared_names(study: Study) -> list[str]:
+    return [part.strip().lower() for each in study.share for part in each.split(",")]
+
+
 def ways_of_sharing(study: Study, models: list[Model], data: Dataset) -> list[Model]:
     if study.by is None:
         raise InputError("--share and --reference are about groups. Name their column, as in --by variant.")
@@ -30,18 +34,22 @@ def ways_of_sharing(study: Study, models: list[Model], data: Dataset) -> list[Mo
             f"--reference {quote(study.reference)} is no {column}.{suggestion(study.reference, levels)} "
             f"There are: {listing(levels)}."
         )
-    wanted = [part.strip() for each in study.share for part in each.split(",")]
+    wanted = shared_names(study)
     constants = [[each.name for each in model.parameters if each.role == "constant"] for model in models]
     known = list(dict.fromkeys(name for names in constants for name in names))
-    for name in (name for name in wanted if name.lower() not in (AUTO, *map(str.lower, known))):
+    for name in (name for name in wanted if name not in (AUTO, *map(str.lower, known))):
         raise InputError(
             f"--share {quote(name)} is fitted by no model.{suggestion(name, known)} "
             f"Choose from {listing([AUTO, *known])}."
         )
     ways: list[Model] = []
     for model, names in zip(models, constants, strict=True):
-        always = [name for name in names if name.lower() in map(str.lower, wanted)]
-        open_ones = [name for name in names if name not in always] if AUTO in map(str.lower, wanted) else []
+        for name in set(wanted) - {AUTO, *map(str.lower, names)}:
+            raise InputError(
+                f"{model.name} has no {name} to share, so it would win by sharing less. Fit it separately."
+            )
+        always = [name for name in names if name.lower() in wanted]
+        open_ones = [name for name in names if name not in always] if AUTO in wanted else []
         if 2 ** len(open_ones) + len(ways) > MAX_MODELS:
             raise InputError(
                 f"--share auto makes over {MAX_MODELS} hypotheses. Give one model, or also --share some constants."

@@ -19,7 +19,7 @@ from halfmax.models.laws import Law
 from halfmax.models.model import Model
 from halfmax.models.noise import default_errors
 from halfmax.models.suggesting import usual_models
-from halfmax.workflow.groups import ways_of_sharing
+from halfmax.workflow.groups import AUTO, shared_names, ways_of_sharing
 from halfmax.workflow.study import ModelChoice, Study, check_odds
 
 # In place of a hash, for default priors that a campaign keeps from round to round.
@@ -75,7 +75,10 @@ def _with_defaults(study: Study, data: Dataset) -> Study:
     elif study.p0 or study.offset:
         raise InputError(f"--p0 and --offset apply to progress curves, but {data.source} holds rates. Leave them out.")
     if not study.models:
-        filled["models"] = [ModelChoice(law=law) for law in usual_models(data)]
+        usual, shared = usual_models(data), set(shared_names(study)) - {AUTO}
+        # A rival that lacks what is to be shared would win by sharing nothing.
+        suited = [law for law in usual if shared <= set(find_law(law).parameters)]
+        filled["models"] = [ModelChoice(law=law) for law in suited or usual]
     return study.model_copy(update=filled)
 
 

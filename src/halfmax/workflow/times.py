@@ -75,6 +75,8 @@ def time_to(
         raise InputError(
             f"That is {len(levels)} concentrations; the limit is {_MOST_WELLS}. Choose some with --substrate."
         )
+    if at and not levels:
+        raise InputError("--at describes a new well, and a measured curve has its own conditions. Add --substrate.")
     others = _other_conditions(fit, at) if levels else {}
     times = [timing.time_in_new_well(fit, amount, level, others) for level in levels]
     times += [timing.time_in_curve(fit, amount, str(name)) for name in curves]
@@ -90,7 +92,9 @@ def _other_conditions(fit: Fit, at: Mapping[str, str | float] | Sequence[str] | 
     found = {name: 0.0 for name in columns if name in ABSENT_IS_ZERO and data.varies(name)}
     for word, text in given.items():
         if (name := find_column(word, columns)) is None:
-            raise InputError(f"--at names {quote(word)}, but {fit.name} uses only {listing(['substrate', *columns])}.")
+            raise InputError(
+                f"--at names {quote(word)}. Beside --substrate, {fit.name} takes {listing(columns) or 'nothing'}."
+            )
         found[name] = Quantity.parse(text, f"--at {word}", "10nM", concentration=True).in_unit(data.unit(name), name)
         if found[name] < 0 and name in CONCENTRATIONS:
             raise InputError(f"--at {word} is {quote(text)}. Give an amount from zero up.")
