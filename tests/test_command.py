@@ -48,7 +48,7 @@ def test_a_failed_fit_is_marked_everywhere_and_exits_1(halfmax, write, tmp_path)
     [
         ("", [], "is empty"),
         ("substrate,speed\n1,2\n", [], "no 'rate' column"),
-        ("dose,rate\n1,2\n2,3\n", [], "needs the column 'substrate'"),
+        ("amount,rate\n1,2\n2,3\n", [], "needs the column 'substrate'"),
         (RATES.replace("28", "twenty"), [], "line 5: 'twenty'"),
         (RATES.replace("\n4,", "\n-4,"), [], "below zero"),
         ("substrate,rate\n0,0\n5,1\n5,1.1\n5,0.9\n", [], "single concentration"),

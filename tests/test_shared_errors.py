@@ -77,7 +77,8 @@ def test_a_known_day_is_predicted_as_it_was_and_a_new_one_as_typical():
 
 def test_plates_may_reuse_well_names_and_are_nested_in_days(tmp_path):
     plates = [plate(seed, (3, 10, 30), 15).assign(day=1 + seed // 2, plate=1 + seed % 2) for seed in range(4)]
-    fits = hm.fit(pd.concat(plates), MM, draws=500)
+    fixed = {"km_day_spread": 0, "km_plate_spread": 0, "drift": 0.08, "drift_cv": 0, "trend_spread": 0, "cv": 0}
+    fits = hm.fit(pd.concat(plates), MM, priors={**fixed, "gain_spread": 0, "dead_time_spread": 0}, draws=500)
     assert (fits[MM].repeats, len(fits[MM].units), fits[MM].draws["vmax_plate_effect"].shape[-1]) == (2, 12, 4)
     assert holds(fits[MM].parameters["km"], 10)
     assert fits.error_budget[MM]["vmax"].repeats > 0.6

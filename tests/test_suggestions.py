@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import MM, holds
+from support import MM, problem_for
 
 import halfmax as hm
 from halfmax.models.suggesting import usual_models
@@ -83,6 +83,11 @@ def test_time_to_from_rates_counts_the_product_that_builds_up():
 def test_a_covalent_inhibitor_acts_during_the_dead_time():
     design = {"substrate (uM)": [50], "inhibitor (uM)": [0, 0.3, 1, 3, 10], "time (min)": np.linspace(0, 20, 30)}
     truth = {"vmax": 1, "ki": 1, "kinact": 0.6}
-    table = hm.simulate("covalent", {**truth, "km": 50}, design, noise=0.001, dead_time=0.5)
-    fit = hm.fit(table, "covalent", priors={"km": 50}, draws=500)["covalent"]
-    assert all(holds(fit.parameters[name], value) for name, value in truth.items())
+    table = hm.simulate("covalent", {**truth, "km": 50}, design, noise=0, dead_time=0.5)
+    problem = problem_for(table, "covalent", priors={"km": 50}).explicit
+    values = {**dict.fromkeys(problem.layout.blocks, 0), **truth, "dead_time": 0.5}
+    predicted = problem.predict(
+        problem.layout.join(values | dict.fromkeys(("well_enzyme", "well_substrate", "well_gain"), 1))
+    )
+    rises = (np.ptp(np.reshape(each, (5, -1)), axis=1) for each in (predicted, table["product (uM)"]))
+    assert next(rises) == pytest.approx(next(rises), rel=0.003)

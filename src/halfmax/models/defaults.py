@@ -74,7 +74,8 @@ class Potency:
         dose = next(name for name in ("inhibitor", "dose", "substrate") if name in data.columns)
         if data.groups or trend(data, dose):
             return None
-        return Prior.of("LogNormal", mu=math.log(1e12 * data.largest(dose)), sigma=0.5)
+        # So far out that not even the shallowest curve reaches the doses.
+        return Prior.of("LogNormal", mu=math.log(1e40 * data.largest(dose)), sigma=0.5)
 
 
 type Default = Around | Plateau | Along | Potency
