@@ -265,8 +265,8 @@ def test_derived_values_and_their_units(name, derived, value, unit):
 
 def test_artefacts_combine_in_any_order_and_follow_formulas():
     assert find_law("Hill + lag + inactivation").name == "hill+inactivation+lag"
-    assert find_law("rate = k*substrate+inactivation").equation == "rate = (k*substrate)*exp(-k_decay*time)"
-    assert find_law("rate = k*substrate + background").equation == "rate = k*substrate + background"
+    assert find_law("rate = k*substrate; +inactivation").equation == "rate = (k*substrate)*exp(-k_decay*time)"
+    assert find_law("rate = k*substrate+background").equation == "rate = k*substrate+background"
     with pytest.raises(hm.InputError, match="Did you mean 'lag'"):
         find_law("hill+lagg")
 

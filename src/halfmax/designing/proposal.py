@@ -154,6 +154,7 @@ def with_controls(usual: Plan, controlled: Plan, controls: Mapping[str, Sequence
     gain, more = usual.choice.gain.value, controlled.choice.gain.value
     if more < max(1.5 * gain, 0.02):
         return usual
+    # The measured enzyme is the middle level, and the measured added product the first.
     varied = {
         name: levels
         for name, levels in controls.items()

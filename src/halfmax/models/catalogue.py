@@ -296,22 +296,14 @@ _OTHER_NAMES = {"non-competitive": "noncompetitive", "sequential": "ordered", "t
 
 
 def find_law(text: str) -> Law:
-    """A law by its name in the catalogue, or from a formula, with any artefacts after it: `hill+inactivation`."""
-    parts, wanted = text.split("+"), set[str]()
-    while len(parts) > 1 and (_plain(parts[-1]) in ARTEFACTS or "=" not in text):
-        name = _plain(parts.pop())
-        # In a formula such a word is a parameter, unless it is joined on without a space.
-        if "=" in text and not re.search(rf"\S\+{name}(\+|$)", text):
-            return _with_artefacts(text.rsplit("+", len(wanted))[0], wanted)
-        if name not in ARTEFACTS:
-            raise InputError(
-                f"There is no artefact {quote(name)}.{suggestion(name, ARTEFACTS)} Choose from {listing(ARTEFACTS)}."
-            )
-        wanted.add(name)
-    return _with_artefacts("+".join(parts), wanted)
-
-
-def _with_artefacts(text: str, wanted: set[str]) -> Law:
+    """A law by its name or from a formula, with any artefacts: `hill+inactivation`, `rate = k*substrate; +lag`."""
+    # In a formula, '+ background' is a term with a parameter.
+    text, *rest = re.split(r";\s*\+" if "=" in text else r"\+", text, maxsplit=1)
+    wanted = {_plain(name) for part in rest for name in part.split("+")}
+    for name in wanted - set(ARTEFACTS):
+        raise InputError(
+            f"There is no artefact {quote(name)}.{suggestion(name, ARTEFACTS)} Choose from {listing(ARTEFACTS)}."
+        )
     if "=" in text:
         parse_equation(text)
         equation = " ".join(text.split())

@@ -86,7 +86,7 @@ class Artefact:
         kept = tuple(replace(each, law=f"{each.law}+{self.name}") for each in law.reductions)
         return replace(
             law,
-            name=f"{law.name}+{self.name}",
+            name=f"{law.name}{'' if law.built_in or ';' in law.name else '; '}+{self.name}",
             equation=f"{left} = {_put(self.rate, 'rate', rate)}",
             summary=f"{law.summary} {self.summary}".strip(),
             parameters={**law.parameters, self.parameter: self.meaning},

@@ -31,8 +31,8 @@ one when the 95% interval of the given formula lies in its range; a column there
 """
 _ON_ARTEFACTS = """## Artefacts
 
-Each goes after any rate law, as in `-m michaelis-menten+inactivation`, and competes as a hypothesis. After a formula,
-write it without a space. Several act in the order of this page.
+Each goes after any rate law, as in `-m michaelis-menten+inactivation`, and competes as a hypothesis. After a formula
+it takes a semicolon: `rate = k*substrate; +lag`. Several act in the order of this page.
 """
 
 

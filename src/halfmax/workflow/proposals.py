@@ -20,7 +20,6 @@ from halfmax.designing.proposal import Plan, Question, plan_for, question_for, w
 from halfmax.errors import InputError
 from halfmax.inference.fit import prior_fit
 from halfmax.inference.sample import Progress
-from halfmax.models.enzyme import SITES
 from halfmax.reporting.plan_text import plan_text
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.aims import Aim, parse_aim
@@ -181,21 +180,13 @@ def proposed(opened: Result | Job, aim: Aim, progress: Progress) -> Proposal:
 
 def proposal_for(fits: Result, aim: Aim, progress: Progress) -> Proposal:
     question, candidates = _asked(fits, aim)
-    rng, verdict = fits.best.settings.random("design"), fits.ranking.verdict
+    rng = fits.best.settings.random("design")
     plan = plan_for(question, candidates, aim.wells, rng, progress)
-    given = [find_column(name, _columns(fits)) or name for name in aim.candidates]
-    controls = control_levels(fits.data, _columns(fits), given)
-    if controls and question.parameter is None and not question.decision.stop and verdict and _differ_in_kind(fits):
+    controls = control_levels(list(fits.values()), [find_column(name, _columns(fits)) for name in aim.candidates])
+    if controls and question.parameter is None and not question.decision.stop:
         wider = candidates_for(fits.data, _columns(fits), {**aim.candidates, **controls})
         plan = with_controls(plan, plan_for(question, wider, aim.wells, rng, progress), controls)
     return Proposal(plan, fits)
-
-
-def _differ_in_kind(fits: Result) -> bool:
-    """Whether any model depends on the enzyme or the product in a way of its own, so that a control could help."""
-    return fits.data.has_curves or any(
-        SITES in fit.model.constants or "background" in fit.model.law for fit in fits.values()
-    )
 
 
 def _columns(fits: Result) -> list[str]:
