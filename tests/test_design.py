@@ -250,3 +250,11 @@ def test_a_model_without_free_constants_can_be_a_rival():
 def test_a_goal_that_only_an_excluded_model_has_never_stops():
     table = rates().assign(**{"rate (uM/min)": lambda table: hill(table.iloc[:, 0], h=2) + np.tile([1, -1], 8)})
     assert hm.design(table, goal="km", precision="90%").stop is False
+
+
+def test_failed_fits_still_get_wells_and_never_a_stop(halfmax):
+    status, out, _ = halfmax(
+        "next", COOPERATIVITY, "--draws", 50, "--wells", 2, "--cost", 999, "--value", 1000, "--json"
+    )
+    content = json.loads(out)
+    assert (status, content["stop"], len(content["wells"]), content["probabilities"]) == (1, False, 2, None)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from halfmax.analysis.comparison import EXCLUDED, Ranking
+from halfmax.analysis.comparison import EXCLUDED, Assessment, Ranking
 from halfmax.arrays import Floats
 from halfmax.designing import stopping
 from halfmax.designing.candidates import Candidates
 from halfmax.designing.goal import MECHANISM
 from halfmax.designing.search import Choice, best_wells
-from halfmax.errors import FailedFitError, InputError, listing, quote, suggestion
+from halfmax.errors import InputError, listing, quote, suggestion
+from halfmax.inference.evidence import Evidence
 from halfmax.inference.hypothesis import Hypothesis
 from halfmax.inference.sample import Progress
 
@@ -41,10 +42,7 @@ def question_for(
     """Without a goal it is the mechanism, or for a single model its least well known constant."""
     usable, notes = [each for each in hypotheses if each.name in ranking.assessments], []
     if not usable or (goal in (None, MECHANISM) and len(usable) < min(2, len(hypotheses))):
-        raise FailedFitError(
-            f"{listing(ranking.unranked)} failed the diagnostics, so no wells can be chosen. "
-            "Check the data, narrow the priors, or drop that model."
-        )
+        return _despite_failures(hypotheses, ranking, goal, rules)
     weights = ranking.probabilities or {name: each.weight for name, each in ranking.predictions().items()}
     if len(usable) > 1 and not ranking.probabilities:
         if not weights:
@@ -65,6 +63,17 @@ def question_for(
             decision = replace(decision, reason=f"{decision.reason}. {doubt}")
         return Question(MECHANISM, usable, np.array([weights[each.name] for each in usable]), decision, notes)
     return _about_parameter(usable, weights, goal, rules.checked(for_parameter=True), notes)
+
+
+def _despite_failures(
+    hypotheses: Sequence[Hypothesis], ranking: Ranking, goal: str | None, rules: stopping.Rules
+) -> Question:
+    """More data are the usual cure for a failed fit, so wells are still chosen. Its draws can't decide to stop."""
+    even = {each.name: Assessment(Evidence(0.0, 0.0), 0.0, 0.0, None, None) for each in hypotheses}
+    question = question_for(hypotheses, Ranking(even, ranking.units), goal, rules)
+    decision = stopping.within_budget(rules, stopping.Decision(False, str(_objection(ranking))))
+    note = "These wells rest on a fit that failed its diagnostics, with all models taken as equally likely."
+    return replace(question, decision=decision, notes=[note])
 
 
 def _objection(ranking: Ranking) -> str | None:

@@ -59,21 +59,21 @@ def on_mechanism(rules: Rules, best: str, probability: float, objection: str | N
         reason = f"{best} has a probability of {shown}, and {SURE} is enough"
     if stop and objection:
         stop, reason = False, objection
-    return _within_budget(rules, Decision(stop, reason, evpi))
+    return within_budget(rules, Decision(stop, reason, evpi))
 
 
 def on_parameter(rules: Rules, name: str, draws: Floats, weights: Floats, objection: str | None) -> Decision:
     if objection:
-        return _within_budget(rules, Decision(False, objection))
+        return within_budget(rules, Decision(False, objection))
     lower, median, upper = quantiles(draws, weights, [INTERVAL[0], 0.5, INTERVAL[1]])
     reached = float((upper - lower) / 2 / (abs(median) + 1e-300))
     known = f"{name} is known to ±{reached:.1%}" if reached < 1 else f"{name} is still open"
     if rules.precision is None:
-        return _within_budget(rules, Decision(False, f"{known}, and no precision was asked for"))
-    return _within_budget(rules, Decision(reached <= rules.precision, f"{known}, and ±{rules.precision:.1%} is enough"))
+        return within_budget(rules, Decision(False, f"{known}, and no precision was asked for"))
+    return within_budget(rules, Decision(reached <= rules.precision, f"{known}, and ±{rules.precision:.1%} is enough"))
 
 
-def _within_budget(rules: Rules, decision: Decision) -> Decision:
+def within_budget(rules: Rules, decision: Decision) -> Decision:
     if decision.stop or rules.budget is None or rules.cost is None or rules.budget >= rules.cost * (1 - 1e-9):
         return decision
     return Decision(
