@@ -1,6 +1,6 @@
 """How often halfmax's 95% intervals hold the truth on simulated data, beside a fit with independent errors.
 
-Prints the tables in docs/calibration.md. A fit that fails its diagnostics counts as a miss.
+Prints the first table in docs/calibration.md. A fit that fails its diagnostics counts as a miss.
 """
 
 import argparse

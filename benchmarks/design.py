@@ -1,6 +1,6 @@
 """How many further wells each way of choosing them needs to tell Michaelis-Menten from Hill.
 
-Prints the tables in docs/design.md. All share a first round, the fits and the rule for stopping. A campaign that hasn't
+Prints the table in docs/design.md. All share a first round, the fits and the rule for stopping. A campaign that hasn't
 stopped by the last well counts as wrong.
 """
 

@@ -1,6 +1,6 @@
 """Telling the four mechanisms of inhibition apart: on a grid, and with wells chosen round by round.
 
-Prints the tables in docs/design.md. The data use none of halfmax's code.
+The data use none of halfmax's code.
 """
 
 import argparse
