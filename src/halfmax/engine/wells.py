@@ -19,6 +19,8 @@ from halfmax.models.plate import with_explicit_effects
 # How many sds of one reading the integral over a censored reading covers.
 _CENSORED_RANGE = 4
 _WELLS_AT_ONCE = 20_000
+# The log of a factor. A draw for a failed well can lie anywhere, and must not overflow.
+_WILDEST = 30
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class PlateProblem(Problem):
         return WellPosterior(summary[..., 0], self._about.effects + step, covariance)
 
     def _inputs(self, effects: Floats) -> Floats:
-        return np.where(self.is_factor, np.exp(np.where(self.is_factor, effects, 0)), effects)
+        return np.where(self.is_factor, np.exp(np.clip(effects, -_WILDEST, _WILDEST)), effects)
 
     def _scorer(self) -> tuple[Kernel, Record]:
         tracks, dataset, about = self.tracks, self.dataset, self._about
