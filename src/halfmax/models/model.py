@@ -46,6 +46,17 @@ class State:
 
 
 @dataclass(frozen=True)
+class Jump:
+    """At `time`, a formula of the conditions, these states all at once take new values, which may use the old ones.
+
+    Up to time zero a jump comes before a reading at its own time, and from then on after it.
+    """
+
+    time: Expression
+    values: Mapping[str, Expression]
+
+
+@dataclass(frozen=True)
 class Derived:
     """A value computed from each draw. `spread` is the log-scale sd of a factor from outside the data.
 
@@ -137,6 +148,7 @@ class Model:
     law: str = ""
     reductions: tuple[Negligible, ...] = ()
     group: str | None = None
+    jumps: tuple[Jump, ...] = ()
     solver: str = "dormand-prince"
 
     @property
@@ -163,7 +175,11 @@ class Model:
             for state in self.states
         )
         signals = {name: substitute(signal, changes) for name, signal in self.signals.items()}
-        return replace(self, states=tuple(states), signals=signals)
+        jumps = (
+            replace(jump, values={name: substitute(value, changes) for name, value in jump.values.items()})
+            for jump in self.jumps
+        )
+        return replace(self, states=tuple(states), signals=signals, jumps=tuple(jumps))
 
     def with_rate_times(self, factor: Expression) -> "Model":
         """For a rate law that is integrated, whose first state is the product."""
