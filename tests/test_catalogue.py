@@ -123,7 +123,7 @@ LIMITS = {
         ({"ki": 1e8, "k5": 1e7}, {**USUAL, "ki": 10, "koff": 1}),
     ],
     "covalent": [({"kinact": 1e-9}, {**USUAL, "ki": 30})],
-    "ph-bell": [({"pka2": 20}, {"vmax": 100, "pka": 5.5})],
+    "ph-bell": [({"pka2": 20}, {"vmax": 100, "pka": 5.5}), ({"pka1": -8}, {"vmax": 100, "pka": 8.5})],
     f"{MM}+inactivation": [({"k_decay": 1e-9}, USUAL)],
     f"{MM}+background": [({"k_background": 1e-9}, USUAL)],
     f"{MM}+lag": [({"tau": 5e-5}, USUAL)],

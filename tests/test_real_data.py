@@ -54,6 +54,9 @@ def test_slac_loses_its_activity(shared):
     agree(best, {"kcat": (0.8566, 0.0182), "km": (82.45, 2.59), "k_decay": (0.001244, 0.000051)})
     best = hm.fit(slac(shared), laws, enzyme=enzyme, draws=500).best
     assert (best.name, holds(best.parameters["km"], 82.45)) == (laws[1], True)
+    # The first interval is faster than the law allows. It counts only where each curve is known to start from zero.
+    anchored = hm.fit(slac(shared), laws[1], enzyme=enzyme, p0="zero", offset="none", draws=500).best
+    assert anchored.parameters["kcat"].median == pytest.approx(0.8566, rel=0.25)
 
 
 @pytest.mark.parametrize("errors", ["constant", None])

@@ -20,6 +20,7 @@ from halfmax.inference.fit import Fit
 from halfmax.inference.sample import CHAINS
 from halfmax.models.dilution import SPREAD as DILUTION
 from halfmax.models.enzyme import MOST_ENZYME
+from halfmax.models.model import Derived
 
 _MISFITS = (
     "misfit",
@@ -96,14 +97,19 @@ def _failed(fit: Fit) -> Iterator[Finding]:
 def _undetermined(fit: Fit, *, explained: bool) -> Iterator[Finding]:
     if loose := [name for name, estimate in fit.parameters.items() if not estimate.determined]:
         message = f"For {fit.name}, the data don't fix {listing(loose)}: wider priors move the interval over twofold."
-        if ratios := [name for name, each in fit.parameters.items() if "_over_" in name and each.determined]:
+        combined = [each.name for each in fit.model.derived if _combines(each, fit)]
+        if ratios := [name for name, each in fit.parameters.items() if name in combined and each.determined]:
             message += f" They do fix {listing(ratios)}."
         at_zero = [name for name in loose if fit.parameters[name].bound == "upper"]
-        if at_zero and not fit.model.law:
+        if at_zero and not fit.model.law and not fit.model.is_scheme:
             message += f" If {at_zero[0]} may be below zero, give it a prior such as {at_zero[0]}=-10..10."
         yield Finding(
             "undetermined", message + ("" if explained else " Measure over a wider range of conditions."), fit.name
         )
+
+
+def _combines(derived: Derived, fit: Fit) -> bool:
+    return "_over_" in derived.name or (fit.model.is_scheme and derived.name not in fit.model.constants)
 
 
 def _prior_conflict(fit: Fit) -> Iterator[Finding]:
@@ -146,10 +152,11 @@ def _misfit(fit: Fit, expected: Floats) -> Iterator[Finding]:
 
 def _wrong_shape(fit: Fit) -> Iterator[Finding]:
     if bending_evidence(fit) > np.log(MISFIT):
-        what, causes = "rates depart", "cooperativity and inhibition by the substrate"
+        what, causes = f"{fit.data.response}s depart", "cooperativity and inhibition by the substrate"
         if fit.data.has_curves:
             what, causes = "curves all depart", "a slow start, an enzyme that dies and inhibition by product"
         usual = f" Common causes are {causes}." if fit.data.has_curves or fit.name == "michaelis-menten" else ""
+        usual *= not fit.model.is_scheme
         message = (
             f"The {what} from the shape of {fit.name} by more than their errors explain, so its constants are only "
             "apparent ones. Look at the residuals, and "
@@ -194,7 +201,7 @@ def _ignored_condition(fit: Fit, rivals: Sequence[Fit]) -> Iterator[Finding]:
 
 def _no_kcat(fit: Fit) -> Iterator[Finding]:
     own_use = "enzyme" in fit.columns and MOST_ENZYME not in fit.model.constants
-    if "enzyme" in fit.data.columns and "kcat" not in fit.parameters and not own_use:
+    if "enzyme" in fit.data.columns and "kcat" not in fit.parameters and not (own_use or fit.model.is_scheme):
         message = (
             f"There is no kcat for {fit.name}. It takes a parameter named vmax, rates in molar units, and enzyme in "
             "molar units or with --molar-mass."

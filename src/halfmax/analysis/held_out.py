@@ -1,6 +1,6 @@
 """Leave-one-out cross-validation by rate or by whole curve, and WAIC."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,10 +39,9 @@ def held_out(scores: Floats, refit: Callable[[int], float | None]) -> HeldOut:
             elpd = log_mean(batch + np.log(weights * batch.shape[1]))
         parts.append([elpd, log_mean(batch) - batch.var(axis=1, ddof=1), shapes])
     elpd, waic, shapes = np.concatenate(parts, axis=1)
-    exact: Mapping[int, float | None] = {unit: refit(unit) for unit in worst_units(shapes)}
     refitted = np.zeros(len(elpd), dtype=bool)
-    for unit, value in exact.items():
-        if value is not None:
+    for unit in worst_units(shapes):
+        if (value := refit(unit)) is not None:
             elpd[unit], refitted[unit] = value, True
     return HeldOut(elpd, waic, shapes, refitted)
 

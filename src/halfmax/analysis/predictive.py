@@ -1,6 +1,7 @@
 """Checks of simulated readings against real ones: from the priors, from the fit, and from the fit to the others."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -84,7 +85,8 @@ def held_out_check(fit: Fit) -> HeldOutCheck | None:
     scores, rng = unit_scores(fit), fit.settings.random("held out")
     weights, shapes = unit_weights(scores.T)
     problem, values = fit.carried_to(None, len(scores))
-    readings = fit.problem.tracks.observed_rows()
+    by_track = fit.problem.tracks.observed_rows()
+    readings = [np.concatenate(by_track[first:last]) for first, last in pairwise([*problem.tracks.first_tracks, None])]
     rows = {unit: readings[well] for unit, well in enumerate(fit.units) if len(readings[well])}
 
     def checked(units: list[int], drawn: Floats) -> dict[int, UnitCheck]:
@@ -115,7 +117,7 @@ def _unit_check(fit: Fit, rows: Integers, replicas: Floats, weights: Floats, *, 
     readings, tracks = fit.data.readings[rows], fit.problem.tracks
     error = np.sqrt(np.mean((readings - weights @ np.nan_to_num(replicas[0])) ** 2))
     name = tracks.well_name(tracks.well_of_row[rows[0]])
-    return UnitCheck(name, _inside(weights @ (replicas[1] < readings)), float(error), reliable)
+    return UnitCheck(name, _inside(weights @ _below(replicas[1], readings)), float(error), reliable)
 
 
 def _as_new_wells(problem: Problem, values: Floats, rows: Integers, rng: np.random.Generator) -> Floats:
@@ -128,6 +130,9 @@ def _as_new_wells(problem: Problem, values: Floats, rows: Integers, rng: np.rand
             known[name] = known[name][:, [position[level] for level in block.levels]]
     own = part.layout.join(known)
     part.draw_effects(own, np.ones(len(part.tracks.wells), dtype=bool), rng)
+    for block in part.layout.blocks.values():
+        if block.parameter.spread and block.parameter.per == "curve":
+            own[:, block.positions] = rng.standard_normal((len(own), len(block.positions)))
     if "well_dead_time" in known:
         own[:, part.layout.blocks["well_dead_time"].positions] = known["well_dead_time"]
     return np.array([part.predict(own), part.simulate(own, rng)])
@@ -138,7 +143,12 @@ def _draws(problem: Problem) -> int:
 
 
 def _covered(simulated: Floats, readings: Floats) -> float:
-    return _inside(np.sum(simulated < readings, axis=0) / np.maximum(np.isfinite(simulated).sum(axis=0), 1))
+    return _inside(_below(simulated, readings).sum(axis=0) / np.maximum(np.isfinite(simulated).sum(axis=0), 1))
+
+
+def _below(simulated: Floats, readings: Floats) -> Floats:
+    """Counts can tie."""
+    return (simulated < readings) + 0.5 * (simulated == readings)
 
 
 def _inside(below: Floats) -> float:

@@ -8,11 +8,12 @@ from scipy import special
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.goodness import mean_prediction
 from halfmax.arrays import Floats
-from halfmax.data.dataset import CONCENTRATIONS, REPEATS, number_levels
+from halfmax.data.dataset import CONCENTRATIONS, REPEATS, SIGNAL, UNIT, number_levels
 from halfmax.engine.wells import PlateProblem
 from halfmax.errors import listing
 from halfmax.inference.fit import Fit
 from halfmax.models.noise import white_scale
+from halfmax.models.readings import chance_below
 
 # Each test speaks up on about this share of clean data sets.
 _FALSE_ALARMS = 0.002
@@ -25,6 +26,10 @@ def residual_findings(fit: Fit) -> Iterator[Finding]:
     terms = fit.problem.terms(np.median(fit.values, axis=0))
     scale = white_scale(fit.model.errors, expected, terms)
     residuals = (fit.data.readings - expected) / scale
+    if not fit.model.errors.is_additive:
+        # Skewed noise is judged by how unusual a reading is.
+        chances = chance_below(fit.model.errors, fit.data.readings, expected, scale)
+        residuals = special.ndtri(np.clip(chances, 1e-15, 1 - 1e-15))
     yield from _unused_columns(fit, expected, residuals, scale)
     yield from _unequal_repeats(fit)
     if not fit.data.has_curves:
@@ -49,10 +54,10 @@ def _outlying_rates(fit: Fit, expected: Floats, residuals: Floats, terms: dict[s
         free, squares = len(rows) - fit.problem.size, residuals[rows] ** 2
         limit = -special.stdtrit(max(free, 1), _FALSE_ALARMS / 2 / len(rows))
         wild = (free > 1) & (squares * free > limit**2 * (squares.sum() - squares))
-        effect = "Under constant errors it pulls the fit, so use the default errors"
+        effect = f"Under {fit.model.errors.name} errors it pulls the fit, so use the default errors"
     for row in rows[wild][:5]:
         message = (
-            f"The rate {data.readings[row]:.4g} at {data.row_word} {data.lines[row]} is far from the "
+            f"The {data.response} {data.readings[row]:.4g} at {data.row_word} {data.lines[row]} is far from the "
             f"{expected[row]:.4g} that {fit.name} expects. {effect}; check that well."
         )
         yield Finding("outlier", message, fit.name)
@@ -96,10 +101,13 @@ def _correlated(fit: Fit, residuals: Floats) -> Iterator[Finding]:
     pairs = np.diff(tracks.track_of_row[rows]) == 0
     # By signs, so that a few large residuals or one noisy curve can't decide it.
     agreement = np.sum(np.sign(residuals[rows[1:]] * residuals[rows[:-1]])[pairs])
+    remedy = "Use --errors plate, the default."
+    if fit.model.is_scheme:
+        remedy = "The model may lack a step. If it is the signal that drifts, add 'varies by well:' for plate errors."
     if agreement > -special.ndtri(_FALSE_ALARMS) * np.sqrt(pairs.sum()):
         message = (
             f"The residuals of {fit.name} run in waves, but {fit.model.errors.name} errors take them as independent, "
-            "so its intervals are too narrow. Use --errors plate, the default."
+            f"so its intervals are too narrow. {remedy}"
         )
         yield Finding("correlated-residuals", message, fit.name)
 
@@ -110,7 +118,9 @@ def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats
     unused = [
         name
         for name in data.names
-        if name not in (*fit.columns, *CONCENTRATIONS, *REPEATS, fit.model.group, "curve", data.response)
+        if name
+        not in (*fit.columns, *CONCENTRATIONS, *REPEATS, *(fit.model.group or "").split("+"), "curve", data.response)
+        and not (data.names_signals and name in (SIGNAL, UNIT))
     ]
     unused = [name for name in unused if data.varies(name) and not (name == "time" and data.has_curves)]
     if not unused:
@@ -130,7 +140,7 @@ def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats
         labels = data.labels(name)
         if np.any(labels != labels[tracks.first_rows][tracks.track_of_row]):
             continue
-        levels, level = number_levels(labels[tracks.first_rows][used])
+        levels, level = number_levels(labels[tracks.first_rows[tracks.first_tracks]][used])
         free = used.sum() - len(levels) - 1
         if not 1 < len(levels) <= min(_MOST_LEVELS, used.sum() / 2) or free < 2:
             continue

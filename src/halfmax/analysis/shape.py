@@ -60,13 +60,17 @@ def _bent(fit: Fit) -> Model:
         shapes += [x, Number(2.0) * x * x - Number(1.0), x * (Number(4.0) * x * x - Number(3.0))]
     if data.has_curves:
         constants |= {"_end": data.largest("time"), "_span": model.errors.span}
-        age = Name("time") / Name("_end")
-        shapes += [age, age * age, *([Name("product") / Name("_span")] if model.states else [])]
+        age = (
+            Call("max", (Name("time"), Number(0.0))) / Name("_end") if model.is_scheme else Name("time") / Name("_end")
+        )
+        shapes += [age, age * age, *([Name("product") / Name("_span")] if model.states and not model.is_scheme else [])]
     prior = Prior.of("Normal", mu=0, sigma=_BEND)
     bends = [Parameter(f"_bend_{index}", prior, role="internal", size=_BEND) for index in range(len(shapes))]
     terms = (Name(bend.name) * shape for bend, shape in zip(bends, shapes, strict=True))
     factor = Call("exp", (sum(terms, start=Number(0.0)),))
-    if model.states:
+    if model.is_scheme and data.has_curves:
+        model = replace(model, states=tuple(replace(each, change=factor * each.change) for each in model.states))
+    elif model.states and data.has_curves:
         model = model.with_rate_times(factor)
     elif data.has_curves:
         model = model.substituted({"time": Name("time") * factor})

@@ -6,7 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from halfmax.cli.options import Exclude, Input, Json, Where, option, takes_aim_options, takes_study_options
+from halfmax.cli.options import (
+    Columns,
+    Exclude,
+    Input,
+    Json,
+    TimeZero,
+    Where,
+    option,
+    takes_aim_options,
+    takes_study_options,
+)
 
 campaign = typer.Typer(
     help="Keep the rounds of a study in a folder, and learn after each what to do next.", no_args_is_help=True
@@ -44,18 +54,23 @@ def add(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A table with only the new wells.")],
     where: Where = None,
     exclude: Exclude = None,
+    columns: Columns = None,
+    time_zero: TimeZero = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Add a round. Options for the next wells change from here on."""
-    _show(_opened(folder).add(data, where=where, exclude=exclude, **options), as_json=as_json)
+    _show(
+        _opened(folder).add(data, where=where, exclude=exclude, columns=columns, time_zero=time_zero, **options),
+        as_json=as_json,
+    )
 
 
 @campaign.command("add-model")
 @takes_aim_options
 def add_model(
     folder: Folder,
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A name from 'halfmax models', or a formula.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A name from 'halfmax models', a formula or a scheme.")],
     name: Annotated[str | None, option("Model", "TEXT", "A short name for it.", "--name")] = None,
     priors: Annotated[list[str] | None, option("Model", "NAME=SPEC", "A prior of its own.", "--prior")] = None,
     odds: Annotated[float | None, option("Model", "N", "Its prior odds. Default: 1.")] = None,

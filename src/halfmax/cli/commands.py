@@ -72,15 +72,16 @@ def time_to(
     ] = None,
     curve: Annotated[list[str] | None, option("Wells", "NAME", "A measured curve, on its own clock.")] = None,
     at: Annotated[list[str] | None, option("Wells", "COLUMN=VALUE", "Another condition, as in inhibitor=10nM.")] = None,
+    observed: Annotated[str | None, option("Schemes", "NAME", "Which of several signals is meant.")] = None,
+    falling: Annotated[bool, option("Schemes", "", "When it falls to the target, and not rises.", "--falling")] = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Predict when the product reaches a target, by the best model."""
     from halfmax.cli.questions import show_times
 
-    raise typer.Exit(
-        show_times(source, options, target, {"substrate": substrate, "curve": curve, "at": at}, as_json=as_json)
-    )
+    question = {"substrate": substrate, "curve": curve, "at": at, "observed": observed, "falling": falling}
+    raise typer.Exit(show_times(source, options, target, question, as_json=as_json))
 
 
 @app.command("next")
@@ -137,7 +138,9 @@ def demo(
 
 @app.command()
 def simulate(
-    model: Annotated[str, option("Truth", "MODEL", "A law's name or a formula.", "--model", "-m")],
+    model: Annotated[
+        str, option("Truth", "MODEL", "A law's name, a formula, or a scheme or its file.", "--model", "-m")
+    ],
     values: Annotated[list[str], option("Truth", "NAME=VALUE", "A parameter's value, as in km=10uM.", "--set")],
     columns: Annotated[
         list[str], option("Design", "COLUMN=VALUES", "'substrate (uM)=1,2,5' or 'time (min)=0..30/61'.", "--at")
@@ -157,13 +160,20 @@ def simulate(
     dead_time: Annotated[
         str | None, option("Imperfections", "TIME", "Before the first reading, in the design's unit.")
     ] = None,
+    errors: Annotated[
+        str | None, option("Imperfections", "NAME", "For a scheme: log-normal, poisson or negative-binomial.")
+    ] = None,
     seed: Seed = None,
 ) -> None:
     """Print a table of rates or curves from a known model, as CSV. The only default imperfection is 1% noise."""
-    given = {name: text for name, text in locals().items() if name not in ("model", "unit") and isinstance(text, str)}
+    given = {
+        name: text
+        for name, text in locals().items()
+        if name not in ("model", "unit", "errors") and isinstance(text, str)
+    }
     from halfmax.cli.simulating import simulated_csv
 
-    print(simulated_csv(model, values, columns, repeats, unit, 1 if seed is None else seed, given), end="")
+    print(simulated_csv(model, values, columns, repeats, unit, 1 if seed is None else seed, errors, given), end="")
 
 
 @app.command()

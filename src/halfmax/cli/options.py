@@ -18,6 +18,10 @@ Seed = Annotated[int | None, option("Sampling", "N", "The same seed gives the sa
 Out = Annotated[Path | None, option("Output", "DIR", "The result folder. Default: a new one, here.")]
 Where = Annotated[list[str] | None, option("Data", "TEST", "Keep only rows like state=treated or 'substrate<50'.")]
 Exclude = Annotated[list[str] | None, option("Data", "TEST", "Leave out rows like curve=B3 or 'curve=B3 and time>5'.")]
+Columns = Annotated[
+    list[str] | None, option("Data", "NAME=HEADER", "Rename a column, as in curve=Patient or 'time (s)=2'.", "--column")
+]
+TimeZero = Annotated[str | None, option("Data", "DATE", "For times that are dates: when the model starts.")]
 Plot = Annotated[Path | None, option("Output", "FILE", "Write the figure, as .svg, .png or .pdf.")]
 Signal = Annotated[str | None, option("Before any data", "SIZE", "The largest reading that you expect.")]
 Json = Annotated[
@@ -32,7 +36,13 @@ def _study_options(
     *,
     models: Annotated[
         list[str] | None,
-        option("Model", "MODEL", "A name from 'halfmax models', or a formula. Repeat for several.", "--model", "-m"),
+        option(
+            "Model",
+            "MODEL",
+            "A name from 'halfmax models', a formula, or a scheme or its file. Repeat for several.",
+            "--model",
+            "-m",
+        ),
     ] = None,
     priors: Annotated[
         list[str] | None,
@@ -43,12 +53,19 @@ def _study_options(
     ] = None,
     errors: Annotated[
         str | None,
-        option("Model", "NAME", "combined (default for rates), plate (for curves), or constant, as least squares."),
+        option(
+            "Model",
+            "NAME",
+            "combined (default for rates), plate (for assay curves), constant (as least squares), "
+            "log-normal, poisson or negative-binomial.",
+        ),
     ] = None,
     p0: Annotated[
         str | None, option("Model", "HOW", "Each curve's starting product: zero, first or fitted (default).")
     ] = None,
     offset: Annotated[str | None, option("Model", "HOW", "Each curve's baseline: none or fitted (default).")] = None,
+    columns: Columns = None,
+    time_zero: TimeZero = None,
     skip: Annotated[str | None, option("Data", "TIME", "Leave out readings before this time, as in 10min.")] = None,
     until: Annotated[str | None, option("Data", "TIME", "Leave out readings after this time.")] = None,
     where: Where = None,

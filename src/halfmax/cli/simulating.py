@@ -20,11 +20,12 @@ def simulated_csv(
     repeats: int,
     unit: str | None,
     seed: int,
+    errors: str | None,
     faults: Mapping[str, str],
 ) -> str:
     design = {header: _series(header, text) for header, _, text in (column.partition("=") for column in columns)}
     sizes = {name: _share(name, text) for name, text in faults.items()}
-    return to_csv(simulated(model, dict(map(split_prior, values)), design, repeats, unit, seed, sizes))
+    return to_csv(simulated(model, dict(map(split_prior, values)), design, repeats, unit, seed, errors, sizes))
 
 
 def _series(header: str, text: str) -> Floats:

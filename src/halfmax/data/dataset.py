@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from halfmax.arrays import Flags, Floats, Integers, Labels
-from halfmax.data.units import Unit, unit_text
+from halfmax.data.units import Unit, parse_unit, unit_text
 from halfmax.errors import InputError, listing, plural, quote, suggestion
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ ROUNDING = 1e-9
 CONCENTRATIONS = ("substrate", "substrate_b", "inhibitor", "enzyme", "added_product")
 # Columns that mark repeats of an experiment, the coarsest first.
 REPEATS = ("round", "day", "plate")
+# The columns of a table of several signals, which has one reading to a row like any other.
+SIGNAL, READING, UNIT = "signal", "reading", "unit"
 
 
 class Status(IntEnum):
@@ -46,13 +49,15 @@ class Column:
 class Dataset:
     """Rates or progress curves, as `halfmax.read` gives them.
 
-    `response` names the column of readings, and `lines` holds each row's place in `source`. Readings at times
+    `response` names the column of readings, which run along the `time` column if it `has_curves`. `lines` holds each
+    row's place in `source`. Readings at times
     outside `window` are skipped, and `unselected` counts the rows that the user left out. `groups` names a column
     whose levels are fitted together.
     """
 
     columns: Mapping[str, Column]
     response: str
+    has_curves: bool
     status: Integers
     lines: Integers
     source: str
@@ -73,9 +78,21 @@ class Dataset:
         """The user's columns. Those that halfmax works out start with an underscore."""
         return [name for name in self.columns if not name.startswith("_")]
 
+    @cached_property
+    def signals(self) -> dict[str, Unit | None]:
+        """What was read, with its unit. Where that is several things, a column says which each row holds."""
+        if not self.names_signals:
+            return {self.response: self.unit(self.response)}
+        units = self.labels(UNIT) if UNIT in self.columns else np.full(len(self), "")
+        pairs = dict(zip(self.labels(SIGNAL), units, strict=True))
+        return {name: parse_unit(unit) or self.unit(READING) for name, unit in pairs.items()}
+
     @property
-    def has_curves(self) -> bool:
-        return self.response == "product"
+    def names_signals(self) -> bool:
+        return self.response == READING and SIGNAL in self.columns
+
+    def of_signal(self, name: str) -> Flags:
+        return self.labels(SIGNAL) == name if self.names_signals else np.ones(len(self), dtype=bool)
 
     @property
     def readings(self) -> Floats:
@@ -184,12 +201,16 @@ class Dataset:
                 array.ravel().astype(str).astype(object) if text else array.ravel() * 1.0, units[name]
             )
         lines = np.arange(1, count + 1)
-        return Dataset(columns, self.response, np.full(count, Status.MISSING), lines, "the design", "row").checked()
+        status = np.full(count, Status.MISSING)
+        return Dataset(columns, self.response, self.has_curves, status, lines, "the design", "row").checked()
 
     def in_units_of(self, other: "Dataset") -> "Dataset":
         """The same table in the units of `other`, so that a model fitted to that one applies."""
         if self.response != other.response:
             raise InputError(f"{self.source} has a {self.response} column, but the fit is to {other.response}.")
+        for name, unit in self.signals.items() if self.names_signals else ():
+            if unit and (wanted := other.signals.get(name)) and unit != wanted:
+                raise InputError(f"{self.source} has {name} in {unit}, but the fit has {wanted}. Convert it first.")
         converted = self
         for name in self.names:
             unit, wanted = self.unit(name), other.unit(name) if name in other.columns else None
@@ -204,7 +225,7 @@ class Dataset:
         """With each condition that this table lacks, and that never varies in `other`."""
         filled = self
         for name in other.names:
-            if name not in (*self.columns, "time", "curve") and not other.varies(name):
+            if name not in (*self.columns, "time", "curve", UNIT) and not other.varies(name):
                 filled = filled.with_column(name, other.columns[name].values[other.fitted][:1], other.unit(name))
         return filled
 

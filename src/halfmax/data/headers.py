@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 from halfmax.data.dataset import CONCENTRATIONS
 from halfmax.data.units import Unit, parse_unit
@@ -10,7 +11,15 @@ from halfmax.data.units import Unit, parse_unit
 ALIASES = {
     "substrate": ("s", "s0", "substrate_concentration", "substrate_conc", "conc", "concentration"),
     "rate": ("v", "v0", "velocity", "initial_rate", "initial_velocity"),
-    "response": ("activity", "inhibition", "percent_inhibition", "percent_activity", "of_control", "viability"),
+    "response": (
+        "activity",
+        "inhibition",
+        "percent_inhibition",
+        "percent_activity",
+        "of_control",
+        "control",
+        "viability",
+    ),
     "time": ("t",),
     "product": ("p", "product_concentration"),
     "curve": ("well",),
@@ -22,40 +31,42 @@ _LONGEST_HEADER = 200
 
 def column_name(text: str) -> str:
     """The name that formulas and options use for a header: `Added product (uM)` is `added_product`."""
-    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", _split(text)[0]).lower()).strip("_")
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", split_header(text)[0]).lower()).strip("_")
 
 
 def column_unit(text: str, name: str) -> Unit | None:
-    unit = _split(text)[1]
-    if name == "time":
+    unit = split_header(text)[1]
+    if name.endswith("time"):
         unit = unit.lower()
     return parse_unit(unit, concentration=name in (*CONCENTRATIONS, "product", "dose", "ligand"))
 
 
-def _split(text: str) -> tuple[str, str]:
+def split_header(text: str) -> tuple[str, str]:
     text = text.strip()[:_LONGEST_HEADER].translate(str.maketrans("（）［］", "()[]"))
     found = _WITH_UNIT.fullmatch(text)
     return (found[1], found[2] or found[3] or "") if found else (text, "")
 
 
+def adopt(names: list[str], role: str, aliases: Collection[str] = (), keep: Collection[str] = ()) -> None:
+    """Give a role that no column has to the only one with a usual name for it."""
+    aliases = aliases or ALIASES.get(role, ())
+    matches = [index for index, name in enumerate(names) if name in aliases and name not in keep]
+    if role not in names and len(matches) == 1:
+        names[matches[0]] = role
+
+
 def assign_roles(headers: list[str]) -> list[str]:
     """Each header's name, with usual names such as `v` replaced by their role's."""
     names = [column_name(header) for header in headers]
-
-    def adopt(role: str) -> None:
-        matches = [index for index, name in enumerate(names) if name in ALIASES[role]]
-        if role not in names and len(matches) == 1:
-            names[matches[0]] = role
-
-    adopt("substrate")
-    adopt("inhibitor")
+    adopt(names, "substrate")
+    adopt(names, "inhibitor")
     if "product" not in names:
-        adopt("rate")
+        adopt(names, "rate")
     if "rate" not in names and "product" not in names:
-        adopt("response")
+        adopt(names, "response")
     if "rate" not in names and "response" not in names:
         for role in ("time", "product", "curve"):
-            adopt(role)
+            adopt(names, role)
     return names
 
 

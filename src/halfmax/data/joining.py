@@ -7,8 +7,9 @@ from itertools import count
 import numpy as np
 
 from halfmax.arrays import Floats
-from halfmax.data.dataset import CONCENTRATIONS, REPEATS, Column, Dataset, Status
+from halfmax.data.dataset import CONCENTRATIONS, REPEATS, SIGNAL, UNIT, Column, Dataset, Status
 from halfmax.data.tracks import Tracks
+from halfmax.data.units import unit_text
 from halfmax.errors import InputError
 
 # A table without such a column had none of it.
@@ -17,8 +18,10 @@ ABSENT_IS_ZERO = ("inhibitor", "added_product")
 
 def blank_rows(table: Dataset, wells: Sequence[Mapping[str, float]], times: Floats | None) -> Dataset:
     """New wells under the table's headers, with what never varied in it filled in, and their readings empty."""
-    each = 1 if times is None else len(times)
+    schedule = np.zeros(1) if times is None else times
+    each, signals = len(schedule) * len(table.signals), table.signals
     size, columns = each * len(wells), {}
+    of_signals = {SIGNAL: list(signals), UNIT: [unit_text(unit) or "" for unit in signals.values()]}
     for name in dict.fromkeys([*(["curve"] if table.has_curves else []), *table.names, *wells[0]]):
         values: np.ndarray
         if name in wells[0]:
@@ -26,16 +29,19 @@ def blank_rows(table: Dataset, wells: Sequence[Mapping[str, float]], times: Floa
         elif name == table.response:
             values = np.full(size, np.nan)
         elif times is not None and name == "time":
-            values = np.tile(times, len(wells))
+            values = np.resize(times, size)
+        elif table.names_signals and name in of_signals:
+            values = np.resize(np.repeat(np.array(of_signals[name], dtype=object), len(schedule)), size)
         elif name == "curve" and table.has_curves:
-            values = np.repeat(_unused("new", _with_curve_names(table).labels("curve").tolist(), len(wells)), each)
+            values = np.repeat(_unused("new", with_curve_names(table).labels("curve").tolist(), len(wells)), each)
         elif len(set(table.labels(name))) == 1 and name not in REPEATS:
             values = np.repeat(table.columns[name].values[:1], size)
         else:
             label = _unused("next", table.labels(name).tolist(), 1)[0] if name in REPEATS else ""
             values = np.full(size, np.nan) if name in CONCENTRATIONS else np.full(size, label, dtype=object)
         columns[name] = Column(values, table.unit(name) if name in table.columns else None)
-    return Dataset(columns, table.response, np.full(size, Status.MISSING), np.arange(2, size + 2), "the next wells")
+    status, lines = np.full(size, Status.MISSING), np.arange(2, size + 2)
+    return Dataset(columns, table.response, table.has_curves, status, lines, "the next wells")
 
 
 def _unused(stem: str, taken: Sequence[str], wanted: int) -> np.ndarray:
@@ -47,9 +53,12 @@ def _unused(stem: str, taken: Sequence[str], wanted: int) -> np.ndarray:
 def joined(tables: Sequence[Dataset]) -> Dataset:
     """One table in the first one's units. Its rows count on as they would in a file of them all."""
     units = {name: table.unit(name) for table in reversed(tables) for name in table.names if table.unit(name)}
-    tables = [_with_curve_names(table) for table in tables if len(table)]
+    tables = [with_curve_names(table) for table in tables if len(table)]
     names = list(dict.fromkeys(name for table in tables for name in table.names))
-    pattern = replace(tables[0], columns={name: Column(np.empty(0), units.get(name)) for name in names})
+    pattern = tables[0]
+    for name in names:
+        values = pattern.columns[name].values if name in pattern.columns else np.array([""], dtype=object)
+        pattern = pattern.with_column(name, values, units.get(name))
     tables = [table.in_units_of(pattern) for table in tables]
     columns = {}
     for name in names:
@@ -67,7 +76,7 @@ def joined(tables: Sequence[Dataset]) -> Dataset:
     return replace(tables[0], columns=columns, status=status, lines=lines, unselected=unselected)
 
 
-def _with_curve_names(table: Dataset) -> Dataset:
+def with_curve_names(table: Dataset) -> Dataset:
     if not table.has_curves or "curve" in table.columns:
         return table
     tracks = Tracks.of(table)

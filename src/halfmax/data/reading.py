@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -14,7 +15,10 @@ import numpy as np
 from halfmax.arrays import Floats, Integers, Labels
 from halfmax.data import cells
 from halfmax.data.dataset import CONCENTRATIONS, Column, Dataset, Status
-from halfmax.data.headers import assign_roles, column_unit, response_of
+from halfmax.data.dates import with_days
+from halfmax.data.headers import column_name, column_unit
+from halfmax.data.roles import Roles
+from halfmax.data.signals import as_observed, stacked
 from halfmax.data.tables import Table, table_from_file, table_from_frame
 from halfmax.errors import InputError, listing, quote
 
@@ -29,29 +33,58 @@ _CENSORED = {">": Status.ABOVE, "<": Status.BELOW}
 _LARGEST_NUMBER = 1e50
 
 
-def read(source: Source) -> Dataset:
-    """Read a tidy table of rates or progress curves from a CSV or TSV file, or a DataFrame."""
+def read(
+    source: Source,
+    *,
+    columns: Mapping[str, str | int] | None = None,
+    observed: str | Sequence[str] = (),
+    time_zero: str | None = None,
+) -> Dataset:
+    """Read a tidy table of rates or progress curves from a CSV or TSV file, or a DataFrame.
+
+    `columns` names columns by their header or their number, as in `{"time (s)": 2}`. `observed` names the readings if
+    they are no rate or product, and `time_zero` is the date from which dates count.
+    """
+    names = tuple(map(column_name, [observed] if isinstance(observed, str) else observed))
+    return read_as(source, Roles(columns or {}, time_zero, names))
+
+
+def read_as(source: Source, roles: Roles) -> Dataset:
     if isinstance(source, Dataset):
+        if roles.columns or roles.time_zero:
+            raise InputError("This table is read already. Give its columns and time_zero to halfmax.read.")
         return source
     if isinstance(source, str | PathLike):
-        return _dataset(table_from_file(Path(source)))
-    if not hasattr(source, "iloc") or not hasattr(source, "columns"):
+        table = table_from_file(Path(source), roles)
+    elif hasattr(source, "iloc") and hasattr(source, "columns"):
+        table = table_from_frame(source, roles)
+    else:
         raise InputError(f"Data must be a path, a DataFrame or halfmax.read(...), not a {type(source).__name__}.")
-    return _dataset(table_from_frame(source))
-
-
-def _dataset(table: Table) -> Dataset:
     if not table.rows:
         raise InputError(f"{table.source} has a header but no rows of data. Add the measurements below it.")
-    table = replace(
-        table, headers=[_header(*each) for each in zip(table.headers, zip(*table.rows, strict=True), strict=True)]
-    )
-    names = assign_roles(table.headers)
+    roles.check(table.headers, table.source)
     _refuse_summary_rows(table)
-    response = response_of(names) or "rate"
-    numeric = {response, *CONCENTRATIONS} | ({"time"} if response == "product" else set())
+    columns = list(zip(*table.rows, strict=True))
+    headers = [_header(*each) for each in zip(roles.renamed(table.headers), columns, strict=True)]
+    table, names = replace(table, headers=headers), roles.names_of(headers)
+    if "time" in names:
+        table = with_days(table, names.index("time"), roles.time_zero)
+    elif roles.time_zero:
+        raise InputError(f"--time-zero is for dates, but {table.source} has no time column. Add --column time=HEADER.")
+    readings = roles.readings_in(names) or ["rate"]
+    parts = [_dataset(table, names, name, readings, roles) for name in readings]
+    dataset = stacked(parts) if len(parts) > 1 else parts[0]
+    return as_observed(dataset, roles) if roles.observed else dataset
+
+
+def _dataset(table: Table, names: list[str], response: str, readings: list[str], roles: Roles) -> Dataset:
+    """The table with one of its columns of `readings`."""
+    has_curves = roles.has_curves(names)
+    numeric = {response, *CONCENTRATIONS} | ({"time"} if has_curves else set())
     texts = {}
     for name, header, column in zip(names, table.headers, zip(*table.rows, strict=True), strict=True):
+        if name in readings and name != response:
+            continue
         if name in texts or (_is_replicate(name, response) and any(column)):
             raise InputError(
                 f"{table.source} has two columns for {quote(name if name in texts else response)}; the second is "
@@ -59,7 +92,7 @@ def _dataset(table: Table) -> Dataset:
             )
         if name and (name == response or any(column)):
             texts[name] = column
-        elif not name and _continues_numbers(texts, numeric, column):
+        elif not name and not roles.by_position and _continues_numbers(texts, numeric, column):
             raise InputError(
                 f"{table.source} has numbers in a column with no header, after the {list(texts)[-1]!r} column. "
                 "Name it or remove it. Replicates go in rows of their own."
@@ -68,7 +101,6 @@ def _dataset(table: Table) -> Dataset:
     marks = (
         set().union(*(cells.decimal_marks(set(texts[name])) for name in numeric & set(texts))) if has_commas else set()
     )
-
     columns, status = {}, np.zeros(len(table.rows), dtype=np.int64)
     for name, header in zip(names, table.headers, strict=True):
         if name in texts and name in numeric:
@@ -76,7 +108,7 @@ def _dataset(table: Table) -> Dataset:
             columns[name], status = Column(values, column_unit(header, name)), status + states
         elif name in texts:
             columns[name] = Column(_labels(texts[name], marks), column_unit(header, name))
-    dataset = Dataset(columns, response, status, np.array(table.lines), table.source, table.row_word)
+    dataset = Dataset(columns, response, has_curves, status, np.array(table.lines), table.source, table.row_word)
     return _without_blank_rows(dataset, [name for name in columns if name in numeric - {response}]).checked()
 
 

@@ -99,6 +99,9 @@ def split_by(dataset: Dataset, column: str) -> dict[str, Dataset]:
 
 
 def column_meant(dataset: Dataset, word: str) -> str:
+    """`compound+day` means both columns together."""
+    if "+" in word.strip("+ ") and not find_column(word, dataset.names):
+        return "+".join(column_meant(dataset, part) for part in word.split("+"))
     name = find_column(word, dataset.names) or word.strip()
     dataset.column(name)
     return name

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING
 
 import charset_normalizer
 
-from halfmax.data.headers import assign_roles, response_of
+from halfmax.data.headers import assign_roles
+from halfmax.data.roles import Roles
 from halfmax.errors import InputError, listing, quote
 
 if TYPE_CHECKING:
@@ -22,10 +24,12 @@ MAX_COLUMNS = 200
 _HEADER_WITHIN = 100
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",\t;|"
+_NUMBER_OR_GAP = re.compile(r"([<>]? ?[+\-−]?[\d.,]+(e[+-]?\d+)?|n/?a|nan)?", re.IGNORECASE)
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods")
 EXPECTED = (
     "Rates need headers like 'substrate (uM),rate (nmol/min)', "
-    "and progress curves like 'curve,substrate (uM),time (h),product (uM)'."
+    "and progress curves like 'curve,substrate (uM),time (h),product (uM)'. Name others with --column, as in "
+    "--column rate=slope."
 )
 
 
@@ -59,14 +63,14 @@ def read_text(path: Path, max_bytes: int) -> str:
     return str(decoded)
 
 
-def table_from_file(path: Path) -> Table:
+def table_from_file(path: Path, roles: Roles) -> Table:
     if path.suffix.lower() in _WORKBOOKS:
         raise InputError(f"{path.name} is a workbook. Save the sheet as CSV and give that file.")
     text = read_text(path, MAX_BYTES)
     if not text.strip(_SEPARATORS + " \r\n"):
         raise InputError(f"{path.name} is empty. {EXPECTED}")
     _check_rows(max(text.count("\n"), text.count("\r")) - _HEADER_WITHIN, path.name)
-    separator, header_line, headers = _find_header(text, path.name)
+    separator, header_line, headers = (_find_numbers if roles.by_position else _find_header)(text, path.name, roles)
     rows, lines = [], []
     for line, cells in _records(text, separator, path.name):
         if line <= header_line or cells == headers:
@@ -85,15 +89,15 @@ def table_from_file(path: Path) -> Table:
     return Table(headers, rows, lines, path.name)
 
 
-def table_from_frame(frame: "pd.DataFrame") -> Table:
+def table_from_frame(frame: "pd.DataFrame", roles: Roles) -> Table:
     source = "the DataFrame"
     _check_rows(len(frame), source)
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
     headers = [str(header) for header in frame.columns]
     _check_columns(len(headers), source)
-    if response_of(assign_roles(headers)) is None:
-        raise _no_response(source, headers)
+    if not roles.readings_in(roles.names_of(roles.renamed(headers))):
+        raise _no_response(source, headers, roles)
     cells = frame.astype(object).where(frame.notna(), "").to_numpy()
     rows = {index: [str(cell).strip() for cell in row] for index, row in enumerate(cells)}
     lines = [index for index, row in rows.items() if any(row)]
@@ -102,6 +106,8 @@ def table_from_frame(frame: "pd.DataFrame") -> Table:
 
 def _records(text: str, separator: str, source: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold anything but a comment or a code fence, with their line numbers."""
+    if separator == " ":
+        text = text.replace("\t", " ")
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
@@ -116,25 +122,58 @@ def _records(text: str, separator: str, source: str) -> Iterator[tuple[int, list
         ) from None
 
 
-def _find_header(text: str, source: str) -> tuple[str, int, list[str]]:
+def _find_header(text: str, source: str, roles: Roles) -> tuple[str, int, list[str]]:
     """The first row that names the readings and something else, under whichever separator shows one."""
-    top = {sep: list(islice(_records(text[:1_000_000], sep, source), _HEADER_WITHIN)) for sep in _SEPARATORS}
+    top = {separator: _top_rows(text, separator, source) for separator in _SEPARATORS}
     candidates = []
     for separator, records in top.items():
         for position, (line, cells) in enumerate(records):
-            names = assign_roles(cells[: MAX_COLUMNS + 1])
-            if response_of(names) and sum(map(bool, names)) > 1:
+            names = roles.names_of(roles.renamed(cells[: MAX_COLUMNS + 1]))
+            if roles.readings_in(names) and sum(map(bool, names)) > 1:
                 numbers_follow = any(cell[-1:].isdigit() for _, row in records[position + 1 :][:1] for cell in row)
                 candidates.append((not numbers_follow, line, -len(cells), separator, cells))
     if not candidates:
         widest = max((cells for records in top.values() for _, cells in records[:10]), key=len, default=[])
-        raise _no_response(source, widest)
+        raise _no_response(source, widest, roles)
     _, line, _, separator, headers = min(candidates)
     _check_columns(len(headers), source)
     return separator, line, headers
 
 
-def _no_response(source: str, headers: list[str]) -> InputError:
+def _find_numbers(text: str, source: str, roles: Roles) -> tuple[str, int, list[str]]:
+    """For columns that are named by position: the table starts at the first row with a number where a reading goes."""
+    last = max(map(int, roles.columns.values()))
+    _check_columns(last, source)
+    for separator in "\t;|, ":
+        above: list[str] = []
+        for line, cells in _top_rows(text, separator, source):
+            headers = above if len(above) == len(cells) else [""] * len(cells)
+            names = roles.names_of(roles.renamed(headers[:MAX_COLUMNS]))
+            readings = [cells[names.index(name)] for name in roles.readings_in(names)]
+            if len(cells) >= last and readings and all(map(_NUMBER_OR_GAP.fullmatch, readings)):
+                _check_columns(len(headers), source)
+                return separator, line - 1, headers
+            above = cells
+    wanted = f"the readings of {listing(roles.observed)}" if roles.observed else "'rate', or 'time' and 'product'"
+    raise InputError(
+        f"{source} has no row of {last} or more cells with {wanted} in the columns that were named by position "
+        f"({listing(roles.columns)}). Check their names and their numbers."
+    )
+
+
+def _top_rows(text: str, separator: str, source: str) -> list[tuple[int, list[str]]]:
+    return list(islice(_records(text[:1_000_000], separator, source), _HEADER_WITHIN))
+
+
+def _no_response(source: str, headers: list[str], roles: Roles) -> InputError:
+    roles.check(headers, source)
+    if roles.observed:
+        names = roles.names_of(roles.renamed(headers[:MAX_COLUMNS]))
+        lacking = next((name for name in roles.observed if name not in names), "time")
+        return InputError(
+            f"{source} has no {lacking!r} column for the model to observe; it has {listing(map(quote, headers))}. "
+            f"Change the model's 'observe' line, or say which it is, as in --column {lacking}=HEADER."
+        )
     names = assign_roles(headers[:MAX_COLUMNS])
     partners = {"time": "product", "product": "time", "rate": "substrate"}
     lacking = next((partner for name, partner in partners.items() if name in names), "rate")

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from halfmax.arrays import Floats, Integers, Labels
-from halfmax.data.dataset import CONCENTRATIONS, REPEATS, Dataset, Status, number_levels
+from halfmax.data.dataset import CONCENTRATIONS, REPEATS, SIGNAL, UNIT, Dataset, Status, number_levels
 from halfmax.data.units import unit_text
 from halfmax.errors import InputError, quote
 
@@ -28,10 +28,9 @@ class Tracks:
     bounds: Integers
     wells: list[str]
     well_of_row: Integers
-    by_signal: bool = False
 
     @staticmethod
-    def of(dataset: Dataset, *, by_signal: bool = False) -> "Tracks":
+    def of(dataset: Dataset) -> "Tracks":
         if not dataset.has_curves:
             rows = np.arange(len(dataset))
             return Tracks(dataset, rows, np.arange(len(dataset) + 1), [str(line) for line in dataset.lines], rows)
@@ -40,10 +39,10 @@ class Tracks:
             raise InputError(
                 f"{dataset.source} has {len(wells):,} curves; one fit takes up to {MAX_CURVES:,}. Split it with --by."
             )
-        signal = number_levels(dataset.labels("signal"))[1] if by_signal else np.zeros_like(well)
+        signal = number_levels(dataset.labels(SIGNAL))[1] if dataset.names_signals else np.zeros_like(well)
         order = np.lexsort((dataset.numbers("time"), signal, well))
         changes = np.flatnonzero((np.diff(well[order]) != 0) | (np.diff(signal[order]) != 0)) + 1
-        tracks = Tracks(dataset, order, np.concatenate(([0], changes, [len(order)])), wells, well, by_signal)
+        tracks = Tracks(dataset, order, np.concatenate(([0], changes, [len(order)])), wells, well)
         for name in CONCENTRATIONS:
             if name in dataset.columns:
                 tracks.numbers(name)
@@ -79,6 +78,11 @@ class Tracks:
     def well_of_track(self) -> Integers:
         return self.well_of_row[self.first_rows]
 
+    @cached_property
+    def first_tracks(self) -> Integers:
+        """Of each well."""
+        return np.searchsorted(self.well_of_track, np.arange(len(self.wells)))
+
     def numbers(self, name: str) -> Floats:
         """A condition's value in each track."""
         if name in (START_TIME, FIRST_READING) and name not in self.dataset.columns:
@@ -111,15 +115,17 @@ class Tracks:
         track_of = dict(zip(self.labels("curve"), range(len(self)), strict=True)) if dataset.has_curves else {}
         named = [track_of.get(name, -1) for name in design.labels("curve")] if "curve" in design.columns else [-1]
         for name in dataset.names if min(named) >= 0 else ():
-            if name not in design.columns and name != "time":
+            if name not in (*design.columns, "time", *([SIGNAL, UNIT] if dataset.names_signals else [])):
                 design = design.with_column(
                     name, dataset.columns[name].values[self.first_rows[named]], dataset.unit(name)
                 )
         design = design.with_constants_of(dataset)
+        if dataset.names_signals and SIGNAL not in design.columns:
+            raise InputError(f"Say which signal is meant, as in {{'signal': {next(iter(dataset.signals))!r}}}.")
         if dataset.has_curves:
-            other = Tracks.of(design, by_signal=self.by_signal)
+            other = Tracks.of(design)
             well = self.matching_wells(other)[other.well_of_row]
-            track = np.searchsorted(self.well_of_track, well)
+            track = self.first_tracks[well]
             # A curve that nobody has read yet starts at time zero, from no product.
             unread = ~np.isin(other.well_of_row, other.well_of_row[design.observed])
             for name in (START_TIME, FIRST_READING):

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -26,7 +26,7 @@ _SPELLINGS = {
 _CAPITALS = {"MM": "mM", "NM": "nM", "PM": "pM", "S": "s", "MG": "mg", "UG": "ug", "NG": "ng"}
 _FACTOR = re.compile(r"([^\W\d_]+\d{3}|[^\W\d_]+|%)(?:\^?([+-]?\d(?:\.\d+)?))?")
 _PREFIXED = re.compile(r"[fpnumk]?(M|mol|g|L)")
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _LONGEST_UNIT = 80
 
 
@@ -78,13 +78,22 @@ class Unit:
 
     def simplified(self) -> tuple["Unit", float]:
         """Cancel symbols of one kind, as in mM/(min*uM). Gives the new unit and the factor to it."""
-        first_of_kind: dict[str, str] = {}
-        merged = Unit.of((first_of_kind.setdefault(_kind(name), name), power) for name, power in self.powers)
+        return self.in_symbols({kind_of(name): name for name, _ in reversed(self.powers)})
+
+    def in_symbols(self, by_kind: Mapping[str, str]) -> tuple["Unit", float]:
+        """The same with these symbols for their kinds, and the factor to that."""
+        merged = Unit.of((by_kind.get(kind_of(name), name), power) for name, power in self.powers)
         return merged, self.factor_to(merged) or 1.0
 
+    @property
+    def is_known(self) -> bool:
+        """Whether it is made of times, concentrations, amounts and volumes alone."""
+        return all(kind_of(name) in ("s", "M", "mol", "g", "kg", "L", "%") for name, _ in self.powers)
 
-def _kind(symbol: str) -> str:
-    prefixed = _PREFIXED.fullmatch(symbol)
+
+def kind_of(symbol: str) -> str:
+    """A kilogram is a body's weight, as in mg/kg, and doesn't cancel a drug's."""
+    prefixed = symbol != "kg" and _PREFIXED.fullmatch(symbol)
     return "s" if symbol in TIME_SYMBOLS else prefixed[1] if prefixed else symbol
 
 
@@ -145,7 +154,7 @@ class Quantity:
 
     @staticmethod
     def parse(text: str | float, option: str, example: str, *, concentration: bool = False) -> "Quantity":
-        found = re.fullmatch(rf"\s*({_NUMBER})\s*((?:[^\d\s,.:+±-][^±+]*|1/.*)?)", str(text))
+        found = re.fullmatch(rf"\s*({NUMBER})\s*((?:[^\d\s,.:+±-][^±+]*|1/.*)?)", str(text))
         if not found or not math.isfinite(float(found[1])):
             raise InputError(f"{option} {quote(text)} is not a number with a unit. Write it like {example}.")
         return Quantity(float(found[1]), parse_unit(found[2], concentration=concentration), f"{option} {quote(text)}")

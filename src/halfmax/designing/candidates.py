@@ -67,6 +67,10 @@ def candidates_for(data: Dataset, columns: Sequence[str], given: Mapping[str, An
     """Each of the models' `columns` keeps to its measured range, unless it is `given`."""
     specifications = {_column(name, data, columns): each for name, each in given.items()}
     times = None
+    if data.has_curves and not columns:
+        # Where nothing else can be chosen, as in an epidemic, each candidate is one reading at its own time.
+        given_times = specifications.get("time", f"{data.numbers('time')[data.fitted].min()}..{data.largest('time')}")
+        return Candidates({"time": _parsed(data, "time", given_times, _LEVELS[1])}, None)
     if data.has_curves:
         usual = max(Tracks.of(data).observed_rows(), key=len)
         times = data.numbers("time")[usual]

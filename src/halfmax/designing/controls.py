@@ -16,7 +16,7 @@ def control_levels(fits: Sequence[Fit], given: Sequence[str | None]) -> Mapping[
     data, columns, levels = fits[0].data, {name for fit in fits for name in fit.columns}, {}
     if "enzyme" in columns and not data.varies("enzyme") and any(_feels_enzyme(fit.model) for fit in fits):
         levels["enzyme"] = data.largest("enzyme") * np.array([0.25, 1, 4])
-    if "added_product" in columns and not data.varies("added_product"):
+    if {"added_product", "substrate"} <= columns and not data.varies("added_product"):
         most = data.largest("substrate") * factor_or_one(data.unit("substrate"), data.unit("added_product"))
         levels["added_product"] = data.largest("added_product") + most * np.array([0, 0.25, 1])
     return {name: [float(f"{each:.2g}") for each in values] for name, values in levels.items() if name not in given}

@@ -15,6 +15,7 @@ from halfmax.designing.goal import Gain, Goal
 from halfmax.designing.responses import Response, Wells
 
 _MOST_STEPS = 40
+# Draws of the error terms to average over, beside the true ones.
 _SIZES = 31
 _NUDGE = 2e-3
 # Over a change of this share in every constant, a model is as good as linear.
@@ -137,7 +138,7 @@ class Truths:
         """Whole curves show the size of their noise. A few rates don't, so for them it is integrated out."""
         fits = self.linearised(candidates, copies, noise)
         products = [_products(each.slopes, each.readings).sum(axis=1) for each in fits]
-        if self.responses[0].schedule.times is not None:
+        if len(self.responses[0].schedule.counts) > 1:
             return self.goal.gain(self.left(fits, products), self.models)
         ratios, spare = self._other_variances(candidates), copies.sum() - len(copies)
         scatter = self.rng.chisquare(spare, len(self.models)) if spare else 0

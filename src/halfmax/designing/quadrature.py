@@ -84,13 +84,15 @@ def _left_after(
 class Weighed:
     """Experiments whose truths are the last draws of each model, and whose readings weigh the `inner` first ones."""
 
-    def __init__(self, goal: Goal, table: Sequence[Floats], count: int, inner: int, rng: np.random.Generator) -> None:
-        self._goal, self._rng, self._whole = goal, rng, table
+    def __init__(
+        self, goal: Goal, table: Sequence[Floats], count: int, inner: int, rng: np.random.Generator, least: float = 0
+    ) -> None:
+        """With fewer than `least` effective draws it can't choose."""
+        self._goal, self._rng, self._whole, self._least = goal, rng, table, least
         self.models = goal.truths(count)
         self._table = [own[: min(inner, len(own) * 3 // 4)] for own in table]
         self._logs = [np.zeros((len(self.models), len(own)), dtype=np.float32) for own in self._table]
         self._filled: dict[int, list[Floats]] = {}
-        self.least = LEAST_TO_CHOOSE
 
     def fill(self, slot: int, candidate: int | None, *, for_good: bool = False) -> None:
         for logs, own in zip(self._logs, self._filled.pop(slot, []), strict=False):
@@ -111,7 +113,7 @@ class Weighed:
 
     def left_with(self, slot: int) -> Floats | None:
         weights, chances, effective = self._posterior()
-        if effective < self.least:
+        if effective < self._least:
             return None
         return self._goal.weights(self.models, chances) @ _left_after(
             self._goal, self._table, weights, chances, exact=False

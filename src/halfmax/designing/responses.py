@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from halfmax.arrays import Floats, Integers
+from halfmax.data.dataset import SIGNAL
 from halfmax.engine.problem import Problem
 from halfmax.inference.hypothesis import OwnHypothesis
 from halfmax.inference.proposal import Proposal, interpolated
 from halfmax.models.expressions import Name, evaluate
 from halfmax.models.model import Parameter
-from halfmax.models.noise import drift_scale, location_variance, white_scale
+from halfmax.models.noise import drift_scale, white_scale
+from halfmax.models.readings import location_variance
 
 # A curve stands as the means of this many blocks of its readings, which hold nearly all that they say of its shape.
 _BLOCKS = 10
@@ -23,19 +25,24 @@ _LEVELS = [0.005, 0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97, 0.995]
 
 @dataclass(frozen=True)
 class Schedule:
-    """The middle time of each block, and how many readings it holds. Rates have one block and no time."""
+    """The middle time of each block, and how many readings it holds. Rates have one block and no time.
+
+    Each signal has its blocks, one after another.
+    """
 
     times: Floats | None
     counts: Floats
+    signals: list[str]
 
     @staticmethod
-    def of(times: Floats | None) -> "Schedule":
+    def of(times: Floats | None, signals: list[str]) -> "Schedule":
         if times is None:
-            return Schedule(None, np.ones(1))
+            return Schedule(None, np.ones(len(signals)), signals)
         # Short blocks first, where a curve bends most.
         edges = np.unique(np.ceil(len(times) * np.linspace(0, 1, _BLOCKS + 1) ** 1.5).astype(int))
         blocks = np.split(times, edges[1:-1])
-        return Schedule(np.array([block.mean() for block in blocks]), np.diff(edges).astype(float))
+        middles, counts = [block.mean() for block in blocks], np.diff(edges).astype(float)
+        return Schedule(np.tile(middles, len(signals)), np.tile(counts, len(signals)), signals)
 
 
 class Response:
@@ -48,13 +55,17 @@ class Response:
         self.schedule, self._model, blocks = schedule, own.fit.model, len(schedule.counts)
         self.limits = own.fit.data.limits
         rows: dict[str, np.ndarray] = {name: np.repeat(values, blocks) for name, values in conditions.items()}
+        count = len(next(iter(conditions.values())))
+        if own.fit.data.names_signals:
+            rows[SIGNAL] = np.tile(np.repeat(schedule.signals, blocks // len(schedule.signals)), count)
         if schedule.times is not None:
-            count = len(next(iter(conditions.values())))
             rows["time"] = np.tile(schedule.times, count)
+        if own.fit.data.has_curves:
             rows["curve"] = np.repeat([f"candidate {index}" for index in range(count)], blocks)
         self._whole, values = own.fit.carried_to(own.in_new_repeat(rows), draws, wells_vary=True)
         layout = self._whole.layout
         self.draws = values[:, : layout.shared]
+        self._own = {name: (np.median(each), each.std()) for name, each in layout.split(values).items()}
         self.parameters: list[Parameter] = [
             block.parameter
             for block in layout.blocks.values()
@@ -124,15 +135,21 @@ class Response:
     def at(self, candidates: Integers) -> "Wells":
         blocks = len(self.schedule.counts)
         rows = (candidates[:, None] * blocks + np.arange(blocks)).ravel()
-        return Wells(Problem(self._whole.model, self._whole.dataset.take(rows), tolerance=_TOLERANCE), self.schedule)
+        return Wells(
+            Problem(self._whole.model, self._whole.dataset.take(rows), tolerance=_TOLERANCE), self.schedule, self._own
+        )
 
 
 @dataclass(frozen=True)
 class Wells:
-    """Typical new wells. Results end in an axis for the well and one for the block."""
+    """Typical new wells. Results end in an axis for the well and one for the block.
+
+    `fitted` has each parameter's median and sd, for those that a scheme leaves free in each curve.
+    """
 
     problem: Problem
     schedule: Schedule
+    fitted: Mapping[str, tuple[float, float]]
 
     @cached_property
     def _typical(self) -> Floats:
@@ -143,6 +160,8 @@ class Wells:
             values[block.positions] = any(
                 each.name == block.parameter.name and each.is_factor for each in self.problem.model.effects
             )
+            if block.parameter.guess is None:
+                values[block.positions] = self.fitted[block.parameter.name][0]
         return values[layout.shared :]
 
     def _whole(self, shared: Floats) -> Floats:
@@ -164,18 +183,20 @@ class Wells:
             self._by_well(location_variance(errors) * white_scale(errors, expected, terms) ** 2) / self.schedule.counts
         )
         covariance = white[..., None] * np.eye(white.shape[-1])
-        if times is None:
+        if not problem.dataset.has_curves:
             return covariance
-        if "drift" in terms:
+        if "drift" in terms and times is not None:
             steady = self._by_well(drift_scale(errors, problem.tracks, expected, terms))[..., :1, None]
             lasting = np.reshape(terms["drift_time"], (-1, 1, 1, 1))
             covariance += steady**2 * np.exp(-np.abs(times[:, None] - times) / lasting)
         layout = problem.layout
         known: dict[str, Any] = {**problem.model.constants, **layout.split(values)}
         spreads = {effect.name: np.reshape(known[effect.spread], (-1, 1)) for effect in problem.model.effects}
+        free = [each.name for each in problem.model.parameters if each.per == "curve" and each.guess is None]
+        spreads |= {name: np.full((1, 1), self.fitted[name][1]) for name in free}
         for name, slopes in problem.sensitivities(values).items():
             if layout.blocks[name].parameter.per == "curve":
                 ends = np.array([layout.priors[each].quantile([0.16, 0.84]) for each in layout.blocks[name].positions])
                 moved = self._by_well(np.nan_to_num(slopes)) * spreads.get(name, np.diff(ends).T / 2)[..., None]
                 covariance += moved[..., None] * moved[..., None, :]
-        return covariance * (1 + 1e-12 * np.eye(len(times)))
+        return covariance * (1 + 1e-12 * np.eye(white.shape[-1]))

@@ -65,9 +65,10 @@ def best_wells(
         best = int(
             np.argmax([each.value for each in (search.profile(doubting=True) if search.is_settled else profile)])
         )
-        return Choice([best], profile[best], profile, "quadrature" if times is None else "linearised")
+        return Choice([best], profile[best], profile, "quadrature" if search.has_one_reading else "linearised")
     picks = search.picks(wells)
-    return Choice(sorted(picks), *search.gain(picks, profile))
+    gain, method, reliable = search.gain(picks)
+    return Choice(sorted(picks), gain, profile, method, reliable)
 
 
 @dataclass(frozen=True)
@@ -124,10 +125,22 @@ class _Search:
     def responses(self) -> list[Response]:
         """Empty unless every model can be linearised."""
         own = [each for each in self.hypotheses if isinstance(each, OwnHypothesis)]
-        schedule = Schedule.of(self.times)
+        schedule = Schedule.of(self.times, self.signals)
         return [
             Response(each, self.conditions, schedule, self.draws) for each in own if len(own) == len(self.hypotheses)
         ]
+
+    @property
+    def signals(self) -> list[str]:
+        first = self.hypotheses[0]
+        return list(first.fit.data.signals) if isinstance(first, OwnHypothesis) else [""]
+
+    @property
+    def has_one_reading(self) -> bool:
+        return self.times is None and len(self.signals) == 1
+
+    def can_weigh(self, wells: int) -> bool:
+        return self.has_one_reading and (wells <= _MOST_SLOTS or not self.can_linearise)
 
     @property
     def can_linearise(self) -> bool:
@@ -138,7 +151,7 @@ class _Search:
 
     def profile(self, *, doubting: bool = False) -> list[Gain]:
         goal = self.doubting if doubting else self.goal
-        if self.times is None:
+        if self.has_one_reading:
             return quadrature.one_well(goal, self.tables)
         # The same truths and noise for every candidate keep the profile smooth.
         truths, gains = self._truths(goal, self.affordable / 2), []
@@ -151,25 +164,25 @@ class _Search:
     def picks(self, wells: int) -> list[int]:
         self.progress("choosing wells", 0.5)
         count = self.affordable
-        if self.times is None and (wells <= _MOST_SLOTS or not self.can_linearise):
-            experiments = quadrature.Weighed(self.doubting, self.tables, int(count), 1000, self.rng)
-            experiments.least = experiments.least if self.can_linearise else 0
+        if self.can_weigh(wells):
+            least = quadrature.LEAST_TO_CHOOSE if self.can_linearise else 0
+            experiments = quadrature.Weighed(self.doubting, self.tables, int(count), 1000, self.rng, least)
             if picks := chosen(experiments, wells):
                 return picks
         copies = [len(part) for part in np.array_split(range(wells), min(wells, _MOST_SLOTS))]
         picks = chosen(Linearised(self._truths(self.doubting, count), self.count, copies), len(copies))
         return np.repeat(picks or [], copies).tolist()
 
-    def gain(self, picks: list[int], profile: list[Gain]) -> tuple[Gain, list[Gain], Method, bool]:
+    def gain(self, picks: list[int]) -> tuple[Gain, Method, bool]:
         """From new experiments, so that the luck that helped to choose the wells doesn't flatter them."""
         self.progress("measuring the gain", 0.9)
-        if self.times is None and (len(picks) <= _MOST_SLOTS or not self.can_linearise):
+        if self.can_weigh(len(picks)):
             experiments = quadrature.Weighed(self.goal, self.tables, 3 * self.simulations, _DRAWS, self.rng)
             for slot, candidate in enumerate(picks):
                 experiments.fill(slot, candidate, for_good=True)
             gain, effective = experiments.gain()
             if effective >= quadrature.LEAST_TO_REPORT or not self.can_linearise:
-                return gain, profile, "importance", effective >= quadrature.LEAST_TO_REPORT
+                return gain, "importance", effective >= quadrature.LEAST_TO_REPORT
         candidates, copies = np.unique(picks, return_counts=True)
         truths = self._truths(self.goal, np.clip(30 / len(candidates), 1, 4) * self.simulations)
-        return truths.gain(candidates, copies.astype(float), truths.noise(len(candidates))), profile, "linearised", True
+        return truths.gain(candidates, copies.astype(float), truths.noise(len(candidates))), "linearised", True

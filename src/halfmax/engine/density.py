@@ -32,7 +32,9 @@ POSTERIOR = record_type("log_likelihood likelihood course size wells priors anch
 TO_VALUES, LOG_PRIOR = 4, 5
 # A row of the table of priors.
 _SHAPE, _LOCATION, _SCALE, _A, _B, _LOWER, _UPPER, _CONSTANT, _SIZE, _GRIP, _ROW = range(11)
-_NORMAL, _LOG_NORMAL, _FLAT, _GAMMA, _INVERSE_GAMMA, _BETA, _STUDENT, _LAPLACE, _WEIBULL, _POINT = map(float, Shape)
+_NORMAL, _LOG_NORMAL, _FLAT, _GAMMA, _INVERSE_GAMMA, _BETA, _STUDENT, _LAPLACE, _WEIBULL, _POINT, _LOG_FLAT = map(
+    float, Shape
+)
 
 
 def prior_table(layout: Layout, grips: Floats) -> tuple[Floats, Integers, Integers]:
@@ -94,6 +96,8 @@ def _log_prior(prior: Pointer, value: float) -> tuple[float, float]:
     if shape == _LOG_NORMAL:
         z = (math.log(value) - prior[_LOCATION]) / prior[_SCALE]
         density, slope = -0.5 * z * z - math.log(value), -(z + prior[_SCALE]) / value
+    elif shape == _LOG_FLAT:
+        density, slope = -math.log(value), -prior[_SCALE] / value
     elif shape == _NORMAL:
         density, slope = -0.5 * z * z, -z
     elif shape == _GAMMA:

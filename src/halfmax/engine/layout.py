@@ -74,15 +74,17 @@ class Layout:
         """The prior at each position."""
         found: dict[int, Distribution] = {}
         for block in self.blocks.values():
-            prior = block.parameter.prior
-            columns = [self.tracks.numbers(name)[block.first_tracks] for name in prior.columns]
+            usual, own = block.parameter.prior, block.parameter.level_priors
+            names = dict.fromkeys(name for prior in (usual, *own.values()) for name in prior.columns)
+            columns = [self.tracks.numbers(name)[block.first_tracks] for name in names]
             resolved: dict[tuple[float, ...], Distribution] = {}
             for level, (position, label) in enumerate(zip(block.positions, block.labels, strict=True)):
+                prior = own.get(block.levels[level], usual) if own else usual
                 conditions = tuple(column[level] for column in columns)
-                if conditions not in resolved:
-                    resolved[conditions] = prior.resolve(dict(zip(prior.columns, conditions, strict=True)))
-                    check_valid(resolved[conditions], f"The prior on {label}, {prior.text(4)},")
-                found[position] = resolved[conditions]
+                if (key := (id(prior), *conditions)) not in resolved:
+                    resolved[key] = prior.resolve(dict(zip(names, conditions, strict=True)))
+                    check_valid(resolved[key], f"The prior on {label}, {prior.text(4)},")
+                found[position] = resolved[key]
         return [found[position] for position in range(self.size)]
 
     def split(self, draws: Floats) -> dict[str, Floats]:

@@ -3,6 +3,7 @@
 import math
 
 from halfmax.data.dataset import Status
+from halfmax.engine.counts import counts
 from halfmax.engine.native import (
     Pointer,
     Struct,
@@ -12,7 +13,7 @@ from halfmax.engine.native import (
     integers,
 )
 from halfmax.engine.scoring import scorer
-from halfmax.models.model import LEAST_CV
+from halfmax.models.model import COUNTS, LEAST_CV, LEAST_LOG_SD
 
 _OBSERVED, _ABOVE, _BELOW = int(Status.OBSERVED), int(Status.ABOVE), int(Status.BELOW)
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -37,7 +38,7 @@ def _student_tail(z: float) -> tuple[float, float]:
 
 
 @scorer
-def constant(
+def normal(
     likelihood: Struct,
     course: Struct,
     track: int,
@@ -51,10 +52,17 @@ def constant(
     first = integers(course.bounds)[track]
     count = integers(course.bounds)[track + 1] - first
     readings, status = after(floats(likelihood.readings), first), after(integers(likelihood.status), first)
-    precision = 1 / math.sqrt(terms[0] ** 2 + likelihood.floor**2)
+    in_logs = not likelihood.is_additive
+    precision = 1 / math.sqrt(terms[0] ** 2 + (LEAST_LOG_SD if in_logs else likelihood.floor) ** 2)
     total, by_log_scale, observed = 0.0, 0.0, 0
     for index in range(count):
-        z, by_z = (readings[index] - expected[index * width]) * precision, 0.0
+        mean, stretch = expected[index * width], 1.0
+        z, by_z = (readings[index] - mean) * precision, 0.0
+        if in_logs and status[index] <= _BELOW:
+            # Nothing at all is still below any limit.
+            mean = 1e-300 if status[index] == _BELOW and mean < 1e-300 else mean
+            z, stretch = math.log(readings[index] / mean) * precision, 1 / mean
+            total -= math.log(readings[index]) if status[index] == _OBSERVED else 0.0
         if status[index] == _OBSERVED:
             total, by_z, observed = total - 0.5 * z * z, -z, observed + 1
         elif status[index] <= _BELOW:
@@ -63,7 +71,7 @@ def constant(
             total, by_z = total + log_tail, side * slope
         else:
             z = 0.0
-        pulls[index] = -by_z * precision
+        pulls[index] = -by_z * precision * stretch
         by_log_scale -= by_z * z
     term_slopes[0] = (by_log_scale - observed) * terms[0] * precision**2
     return total + observed * (math.log(precision) - _LOG_ROOT_TWO_PI)
@@ -109,4 +117,4 @@ def combined(
     return total
 
 
-SCORERS = {"constant": constant, "combined": combined}
+SCORERS = {"constant": normal, "log-normal": normal, "combined": combined, **dict.fromkeys(COUNTS, counts)}

@@ -79,7 +79,7 @@ class Predictor:
     ) -> None:
         """`given` holds further conditions, with a value for each track. `tolerance` is relative, for predictions."""
         self.model, self.dataset, self._given = model, dataset, given or {}
-        self.tracks = tracks = tracks or Tracks.of(dataset, by_signal=len(model.signals) > 1)
+        self.tracks = tracks = tracks or Tracks.of(dataset)
         self.layout = Layout.of(model, tracks)
         self.equations = equations = compile_equations(model, has_clock=dataset.has_curves)
         slots = [self.layout.positions_by_track(name) for name in equations.parameters]

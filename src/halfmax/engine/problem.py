@@ -101,6 +101,7 @@ class Problem(Predictor):
             readings=dataset.readings[tracks.order],
             status=dataset.status[tracks.order],
             well_of_track=tracks.well_of_track,
+            is_additive=model.errors.is_additive,
             floor=model.errors.floor,
             span=model.errors.span,
         )

@@ -24,7 +24,9 @@ from halfmax.engine.native import (
 from halfmax.engine.predictor import solve_track
 from halfmax.engine.solvers import COURSE
 
-LIKELIHOOD = record_type("scorer extra terms term_positions fixed_terms readings status well_of_track", "floor span")
+LIKELIHOOD = record_type(
+    "scorer extra terms term_positions fixed_terms readings status well_of_track is_additive", "floor span"
+)
 scorer = kernel(LIKELIHOOD, COURSE, int64, int64, FLOATS, int64, FLOATS, FLOATS, FLOATS)
 
 # What a kernel writes beside the value that it returns.
@@ -49,7 +51,7 @@ def log_likelihood(likelihood: Struct, course: Struct, task: int, values: Pointe
         positions = after(integers(likelihood.term_positions), track * count)
         for term in range(count):
             terms[term] = values[positions[term]] if positions[term] >= 0 else floats(likelihood.fixed_terms)[term]
-        tolerance = _SHARE_OF_NOISE * (terms[0] + likelihood.floor) / likelihood.span
+        tolerance = _SHARE_OF_NOISE * (terms[0] + likelihood.floor) / likelihood.span if likelihood.is_additive else 1.0
         tolerance, score = tolerance if tolerance < _LOOSEST else _LOOSEST, -math.inf
         if solve_track(course, track, values, expected, width, tolerance, work):
             score = call(

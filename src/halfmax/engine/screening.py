@@ -12,6 +12,7 @@ from halfmax.data.dataset import Dataset, Status
 from halfmax.data.spikes import without_spikes
 from halfmax.data.tracks import FIRST_READING
 from halfmax.engine.problem import Problem
+from halfmax.errors import InputError
 from halfmax.models.expressions import Name
 from halfmax.models.model import Model
 
@@ -24,12 +25,19 @@ def screened(dataset: Dataset, models: Sequence[Model]) -> Dataset:
     for model in models:
         if model.errors.name == "plate":
             exact |= _entered_as_zero(dataset)
-        elif model.errors.name == "combined":
+        elif model.errors.name in ("combined", "log-normal"):
             exact |= _entered_as_zero(dataset) | _always_predicted(model, dataset)
         # Least squares keeps such rows, and `constant` is its twin. Only a reading that starts a curve goes.
         elif any(state.initial == Name(FIRST_READING) for state in model.states):
             exact |= _always_predicted(model, dataset)
-    return dataset.with_status(exact & dataset.observed, Status.EXACT)
+    dataset = dataset.with_status(exact & dataset.observed, Status.EXACT)
+    for row in np.flatnonzero(dataset.fitted & (dataset.readings == 0))[:1]:
+        if models[0].errors.name == "log-normal":
+            raise InputError(
+                f"{dataset.place(row)} reads 0, which log-normal errors can't give. Give the limit of detection in "
+                "its place, as in <0.1, or use --errors combined."
+            )
+    return dataset
 
 
 def _entered_as_zero(dataset: Dataset) -> Flags:
@@ -43,4 +51,4 @@ def _entered_as_zero(dataset: Dataset) -> Flags:
 def _always_predicted(model: Model, dataset: Dataset) -> Flags:
     problem = Problem(model, dataset)
     predicted = problem.predict(problem.sample_prior(8, np.random.default_rng(0)))
-    return np.asarray((predicted == dataset.readings).all(axis=0))
+    return np.asarray(np.isclose(predicted, dataset.readings, rtol=1e-13, atol=0).all(axis=0))

@@ -120,8 +120,8 @@ class PlateProblem(Problem):
         slopes = by_input * np.where(self.is_factor, self._inputs(about.effects), 1)[tracks.track_of_row]
         signal = self.explicit.predict(values)
         if self.linearisation is None:
-            in_states = names_in(*(state.initial for state in self.model.states))
-            slopes *= [not effect.is_factor and effect.name not in in_states for effect in self.model.effects]
+            adding = names_in(*self.model.signals.values())
+            slopes *= [not effect.is_factor and effect.name in adding for effect in self.model.effects]
             signal = dataset.readings
         signal = np.nan_to_num(signal)
         scale = noise_scale(self.model.errors, tracks, signal, self.explicit.terms(values))

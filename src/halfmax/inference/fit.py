@@ -11,18 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 from halfmax.arrays import Floats, Integers
 from halfmax.data.dataset import Dataset
 from halfmax.data.headers import column_name, column_unit
-from halfmax.data.reading import Source, read
+from halfmax.data.reading import Source, read_as
+from halfmax.data.roles import Roles
 from halfmax.engine.drift import fitted_drift
 from halfmax.engine.problem import Problem
 from halfmax.engine.screening import screened
 from halfmax.engine.wells import PlateProblem, problem_for
 from halfmax.errors import InputError, listing, quote
 from halfmax.inference.diagnostics import Diagnostics
-from halfmax.inference.estimates import Estimate, named_draws, summarise
+from halfmax.inference.estimates import Estimate, named_draws, summarise, variables
 from halfmax.inference.evidence import Evidence
 from halfmax.inference.linearising import linearised, with_fitted_wells
 from halfmax.inference.sample import CHAINS, Progress, evenly, silent
 from halfmax.inference.sampling import Settings, sample_posterior
+from halfmax.models.expressions import names_in
 from halfmax.models.model import Model
 
 if TYPE_CHECKING:
@@ -72,10 +74,11 @@ class Fit:
     def data(self) -> Dataset:
         return self.problem.dataset
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The conditions that the model reads from the data."""
-        return [name for name in self.problem.equations.conditions if name in self.data.names]
+        own = (self.data.response, *(["time"] if self.data.has_curves else []))
+        return [name for name in names_in(*self.model.formulas) if name in self.data.names and name not in own]
 
     @cached_property
     def values(self) -> Floats:
@@ -108,8 +111,8 @@ class Fit:
     def wells(self, *, draws: int | None = None) -> dict[str, Floats]:
         """Draws of all that belongs to single curves, such as `well_enzyme` and `offset`, by draw and curve."""
         problem, values = self.carried_to(None, draws)
-        own = problem.layout.split(values)
-        return {name: own[name] for name, block in problem.layout.blocks.items() if block.parameter.per == "curve"}
+        own = named_draws(problem, values, self.settings.random("derived"))
+        return {each.name: own[each.name] for each in variables(problem) if each.per == "curve"}
 
     def drift(self) -> Floats:
         """Under `plate` errors, the drift in each row's reading, beyond `well_trend`. Otherwise zeros."""
@@ -129,7 +132,7 @@ class Fit:
         """
         problem, values = self.carried_to(conditions, draws)
         for block in problem.layout.blocks.values():
-            if block.parameter.spread and block.parameter.per not in self.model.repeats:
+            if block.parameter.spread and block.parameter.per not in (*self.model.repeats, "curve"):
                 values[:, block.positions] = 0
         return problem.predict(values)
 
@@ -162,7 +165,8 @@ class Fit:
 
     def _prepared(self, data: Source) -> Dataset:
         """New data as the fitted data were taken: in their units and time window, and with their enzyme."""
-        new = self._with_repeats(read(data).with_readings().in_units_of(self.data).with_constants_of(self.data))
+        table = read_as(data, Roles.like(self.data))
+        new = self._with_repeats(table.with_readings().in_units_of(self.data).with_constants_of(self.data))
         return screened(new.within(*self.data.window) if new.has_curves else new, [self.model])
 
     def _problem_at(self, conditions: Conditions | None) -> Problem:
@@ -190,6 +194,7 @@ class Fit:
 
         A new curve that has readings takes its own parameters from their prior, so that averaging over draws
         integrates them out. One that is only planned has no offset, and is a typical well unless `wells_vary`.
+        What a scheme leaves free in each curve, it takes from any of the fitted ones.
         The same holds for a new day or dilution series.
         """
         problem, rng = self._problem_at(conditions), self.settings.random("new curves")
@@ -206,7 +211,10 @@ class Fit:
             known = self.problem.explicit.layout.blocks[name]
             if block.parameter.per == "curve":
                 levels = same_curve
-                if block.parameter.guess is not None:
+                if block.parameter.guess is None:
+                    picks = rng.choice(known.positions, (len(fitted), unread.sum()))
+                    values[:, block.positions[unread]] = np.take_along_axis(fitted, picks, axis=1)
+                elif not (wells_vary and block.parameter.spread):
                     guess = problem.layout.by_level(block, block.parameter.guess)
                     values[:, block.positions[unread]] = guess[unread]
             elif block.parameter.spread:

@@ -17,7 +17,7 @@ from halfmax.inference.leaving_out import refit_without, unit_scores
 from halfmax.inference.pareto import MAX_K, pareto_k
 from halfmax.inference.widening import WIDER, refit_wider, widened_problem
 from halfmax.models.expressions import evaluate
-from halfmax.models.noise import standard_log_density
+from halfmax.models.readings import log_density
 
 
 @dataclass(frozen=True)
@@ -160,14 +160,15 @@ class OwnHypothesis:
     def in_new_repeat(self, conditions: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
         columns = {name for level in self.fit.model.repeats for name in level.split("+")}
         named = {find_column(name, self.fit.data.names) or name: values for name, values in conditions.items()}
+        if self.fit.data.has_curves and "curve" not in named:
+            named["curve"] = [f"candidate {index}" for index in range(np.size(named["time"]))]
         return {**named, **dict.fromkeys(columns, NEW_REPEAT)}
 
     def forecast(self, conditions: Mapping[str, Floats], draws: int) -> Forecast:
         problem, values = self.fit.carried_to(self.in_new_repeat(conditions), draws, wells_vary=True)
         expected, scale = problem.predict(values), problem.noise_scale(values)
-        log_scale, errors = np.log(scale), self.fit.model.errors
         return Forecast(
             problem.simulate(values, self.fit.settings.random("forecast")),
-            lambda readings: standard_log_density(errors, (readings - expected) / scale) - log_scale,
+            lambda readings: log_density(self.fit.model.errors, readings, expected, scale),
             self.fit.data.limits,
         )

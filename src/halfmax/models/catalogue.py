@@ -217,7 +217,10 @@ _LAWS = (
             "pka2": "of the basic limb",
         },
         readings="rates",
-        reductions=(Reduction("ph-rising", "10^(ph - pka2)", 0, 0.1),),
+        reductions=(
+            Reduction("ph-rising", "10^(ph - pka2)", 0, 0.1),
+            Reduction("ph-falling", "10^(pka1 - ph)", 0, 0.1, at_least=True),
+        ),
         derived={"optimum": "(pka1 + pka2)/2"},
         defaults={"pka1": Along("ph", 0.25), "pka2": Along("ph", 0.75)},
     ),

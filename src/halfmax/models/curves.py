@@ -60,7 +60,7 @@ def with_offset(model: Model, dataset: Dataset, p0: StartingProduct | None) -> M
     offset = Parameter(
         "offset",
         Prior.of("Normal", mu=0, sigma=size),
-        dataset.unit("product"),
+        dataset.unit(dataset.response),
         per="curve",
         role="well",
         guess=Name(FIRST_READING) if model.states and p0 == "fitted" else Number(0.0),

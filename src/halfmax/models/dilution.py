@@ -27,7 +27,7 @@ def with_dilution(model: Model, dataset: Dataset) -> Model:
     levels = {
         name: np.unique(values[values > 0])
         for name in _DILUTED
-        if name in dataset.columns and name in names_in(*model.signals.values())
+        if name in dataset.columns and name in names_in(*model.formulas)
         for values in [dataset.numbers(name)[dataset.fitted]]
     }
     series = {name: values for name, values in levels.items() if len(values) > 2}

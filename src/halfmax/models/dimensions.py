@@ -4,6 +4,7 @@ Every column counts as a dimension of its own, so ki takes the inhibitor's unit 
 formula adds one column to another, a conversion factor goes in.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -42,33 +43,43 @@ class Analysis:
     exponents: set[str]
 
 
-def analyse(equations: Equations, units: Mapping[str, Unit | None], place: str) -> Analysis:
-    """Solve for the names that are not in `units`."""
+def analyse(equations: Equations, units: Mapping[str, Unit | None], places: Sequence[str]) -> Analysis:
+    """Solve for the names that are not in `units`. `places` name the equations, for messages."""
     formulas = [formula for formula, _ in equations]
-    parameters = [name for name in names_in(*formulas) if name not in units]
+    names = dict.fromkeys([*names_in(*formulas), *(name for _, wanted in equations for name in wanted or ())])
+    # Users' names come first, and so take whatever unit is left over.
+    parameters = sorted(
+        (name for name in names if name not in units),
+        key=lambda name: name.startswith("_") + name.startswith("_number"),
+    )
     # Stand-ins for fitted exponents: any values do that no simple fraction relates.
-    exponents = {part: 1 + np.sqrt(index + 2.3) / 7 for index, part in enumerate(_fitted_exponents(formulas[0]))}
+    fitted = dict.fromkeys(part for formula in formulas for part in _fitted_exponents(formula))
+    exponents = {part: 1 + np.sqrt(index + 2.3) / 7 for index, part in enumerate(fitted)}
     solver = _Solver(equations, parameters, list(units), exponents)
+    others = {
+        each: _Solver(equations, parameters, list(units), {**exponents, each: exponents[each] + 1}) for each in fitted
+    }
     dimensions = {}
     for name in parameters:
         powers, varying = dict(solver.solution[name]), {}
         for exponent, value in exponents.items():
-            moved = _Solver(equations, parameters, list(units), {**exponents, exponent: value + 1})
-            if slope := _combine(moved.solution[name], solver.solution[name], -1):
-                varying[exponent], powers = slope, _combine(powers, slope, -value)
+            if slope := combine(others[exponent].solution[name], solver.solution[name], -1):
+                varying[exponent], powers = slope, combine(powers, slope, -value)
         dimensions[name] = Dimension({column: round(power, 6) for column, power in powers.items()}, varying)
 
     factors: dict[str, float] = {}
+    wholes: list[Expression] = []
 
     def matched(term: Expression, wanted: Powers, beside: Expression) -> Expression:
-        excess = solver.in_columns(_combine(solver.powers(term), wanted, -1))
+        excess = solver.in_columns(combine(solver.powers(term), wanted, -1))
         if not excess or isinstance(term, Number):
             return converted(term)
         unit = unit_of(excess, units)
         factor = 1.0 if unit is None else unit.factor_to(Unit())
         if factor is None and not _has_bare_factor(term) and not _has_bare_factor(beside):
+            shown = (quote(re.sub(r"\b_[a-z]+_(?=[^\W\d])", "", to_text(each))) for each in (beside, term))
             raise InputError(
-                f"{place} joins {quote(to_text(beside))} and {quote(to_text(term))}, whose units differ by {unit}. "
+                f"{places[len(wholes)]} joins {' and '.join(shown)}, whose units differ by {unit}. "
                 "Correct the formula, or the units in the table's headers."
             )
         inner = converted(term)
@@ -90,10 +101,8 @@ def analyse(equations: Equations, units: Mapping[str, Unit | None], place: str) 
         pure = node.function not in _KEEP_UNITS and _is_ratio(solver.in_columns(solver.powers(last)), units)
         return Call(node.function, (*map(converted, others), matched(last, {}, node) if pure else converted(last)))
 
-    wholes = [
-        converted(formula) if wanted is None else matched(formula, wanted, Name(next(iter(wanted), "1")))
-        for formula, wanted in equations
-    ]
+    for formula, wanted in equations:
+        wholes.append(converted(formula) if wanted is None else matched(formula, wanted, Name(_described(wanted))))
     found = [
         {column: round(power, 6) for column, power in solver.in_columns(solver.powers(each)).items()}
         for each in formulas
@@ -109,6 +118,16 @@ def unit_of(powers: Powers, units: Mapping[str, Unit | None]) -> Unit | None:
             return None
         product *= unit**power
     return product
+
+
+def simplified_unit(powers: Powers, units: Mapping[str, Unit | None]) -> tuple[Unit | None, float]:
+    """With the factor from the unit of these powers to it."""
+    natural = unit_of(powers, units)
+    return natural.simplified() if natural else (None, 1.0)
+
+
+def _described(powers: Powers) -> str:
+    return next(iter(powers), "1").replace("_clock", "time") + " per time" * (len(powers) > 1)
 
 
 def _is_ratio(powers: Powers, units: Mapping[str, Unit | None]) -> bool:
@@ -133,7 +152,7 @@ class _Solver:
             sums: list[Powers] = []
             pure_numbers: list[Powers] = []
             self._collect(formula, sums, pure_numbers)
-            whole = [] if wanted is None else [_combine(self.powers(formula), wanted, -1)]
+            whole = [] if wanted is None else [combine(self.powers(formula), wanted, -1)]
             for equation in (*sums, *pure_numbers, *whole):
                 self._impose(self.in_columns(equation))
         # What is still free after all that, such as the split of a*b, is given to the first name.
@@ -147,16 +166,16 @@ class _Solver:
         if node.function in _TERMS:
             return self.powers(_leading_term(node))
         if node.function in ("*", "/"):
-            return _combine(self.powers(first), self.powers(last), 1 if node.function == "*" else -1)
+            return combine(self.powers(first), self.powers(last), 1 if node.function == "*" else -1)
         if node.function == "^":
             power = last.value if isinstance(last, Number) else self._exponents.get(last, 0)
-            return _combine({}, self.powers(first), power)
-        return _combine({}, self.powers(first), {"negative": 1, "abs": 1, "sqrt": 0.5}.get(node.function, 0))
+            return combine({}, self.powers(first), power)
+        return combine({}, self.powers(first), {"negative": 1, "abs": 1, "sqrt": 0.5}.get(node.function, 0))
 
     def in_columns(self, powers: Powers) -> Powers:
         total: Powers = {}
         for name, power in powers.items():
-            total = _combine(total, self.solution.get(name, {name: 1.0}), power)
+            total = combine(total, self.solution.get(name, {name: 1.0}), power)
         return total
 
     def _collect(self, node: Expression, sums: list[Powers], pure_numbers: list[Powers]) -> None:
@@ -167,7 +186,7 @@ class _Solver:
         first, last = node.arguments[0], node.arguments[-1]
         if node.function in _TERMS:
             bare = isinstance(first, Number) or isinstance(last, Number)
-            (pure_numbers if bare else sums).append(_combine(self.powers(first), self.powers(last), -1))
+            (pure_numbers if bare else sums).append(combine(self.powers(first), self.powers(last), -1))
         elif node.function not in _KEEP_UNITS:
             pure_numbers.append(self.powers(last))
 
@@ -175,10 +194,10 @@ class _Solver:
         pivot = next((name for name in equation if name not in self._columns), None)
         if pivot is not None:
             for name, powers in self.solution.items():
-                self.solution[name] = _combine(powers, equation, -powers.get(pivot, 0) / equation[pivot])
+                self.solution[name] = combine(powers, equation, -powers.get(pivot, 0) / equation[pivot])
 
 
-def _combine(left: Powers, right: Powers, weight: float) -> Powers:
+def combine(left: Powers, right: Powers, weight: float) -> Powers:
     total = {name: left.get(name, 0) + weight * right.get(name, 0) for name in {**left, **right}}
     return {name: power for name, power in total.items() if abs(power) > _ZERO}
 

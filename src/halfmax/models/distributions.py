@@ -14,7 +14,7 @@ from halfmax.arrays import Floats
 
 
 class Shape(IntEnum):
-    """The form of a density in z = (x - location) / scale, or for LOG_NORMAL in (log x - location) / scale."""
+    """The form of a density in z = (x - location) / scale, or for the two LOG shapes in (log x - location) / scale."""
 
     NORMAL = 0
     LOG_NORMAL = 1
@@ -26,6 +26,7 @@ class Shape(IntEnum):
     LAPLACE = 7
     WEIBULL = 8
     POINT = 9
+    LOG_FLAT = 10
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Distribution:
             Shape.NORMAL: lambda: special.ndtri(p),
             Shape.LOG_NORMAL: lambda: special.ndtri(p),
             Shape.FLAT: lambda: p,
+            Shape.LOG_FLAT: lambda: p,
             Shape.GAMMA: lambda: special.gammaincinv(self.a, p),
             Shape.INVERSE_GAMMA: lambda: 1 / special.gammainccinv(self.a, p),
             Shape.BETA: lambda: special.betaincinv(self.a, self.b, p),
@@ -92,7 +94,7 @@ class Distribution:
         }
         with np.errstate(all="ignore"):
             values = self.location + self.scale * standard[self.shape]()
-            return np.exp(values) if self.shape == Shape.LOG_NORMAL else values
+            return np.exp(values) if self.shape in (Shape.LOG_NORMAL, Shape.LOG_FLAT) else values
 
 
 def point(value: float) -> Distribution:
@@ -119,6 +121,10 @@ def _log_normal(mu: float = 0, sigma: float = 1) -> Distribution:
 
 def _uniform(lower: float = 0, upper: float = 1) -> Distribution:
     return Distribution(Shape.FLAT, lower, upper - lower, lower=lower, upper=upper)
+
+
+def _log_uniform(lower: float, upper: float) -> Distribution:
+    return Distribution(Shape.LOG_FLAT, np.log(lower), np.log(upper / lower), lower=lower, upper=upper)
 
 
 def _exponential(lam: float = 1) -> Distribution:
@@ -168,6 +174,7 @@ FAMILIES: dict[str, tuple[Callable[..., Distribution], ...]] = {
     "HalfNormal": (_half_normal, lambda *, tau: _half_normal(tau**-0.5)),
     "LogNormal": (_log_normal, lambda mu=0, *, tau: _log_normal(mu, tau**-0.5)),
     "Uniform": (_uniform,),
+    "LogUniform": (_log_uniform,),
     "Exponential": (_exponential, lambda *, scale: _exponential(1 / scale)),
     "Gamma": (_gamma, lambda *, mu, sigma: _gamma((mu / sigma) ** 2, mu / sigma**2)),
     "InverseGamma": (

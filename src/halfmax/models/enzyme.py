@@ -47,4 +47,4 @@ def turnover_for(model: Model, dataset: Dataset, enzyme: Enzyme) -> Turnover | N
 
 def _named(model: Model, word: str) -> str | None:
     """The word as the formula spells it."""
-    return next((name for name in names_in(*model.signals.values()) if name.lower() == word), None)
+    return next((name for name in names_in(*model.formulas) if name.lower() == word), None)

@@ -1,6 +1,6 @@
 """Formulas as small immutable trees. They need no SymPy, so a cached model starts quickly."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,6 +65,13 @@ FUNCTIONS: dict[str, np.ufunc] = {
     "max": np.maximum,
 }
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "negative": 3, "^": 4}
+
+
+def total(terms: Sequence[Expression]) -> Expression:
+    """Their sum as a balanced tree, since every walk over a formula recurses."""
+    if len(terms) < 2:
+        return terms[0] if terms else Number(0.0)
+    return total(terms[: len(terms) // 2]) + total(terms[len(terms) // 2 :])
 
 
 def names_in(*expressions: Expression) -> list[str]:

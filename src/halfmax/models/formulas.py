@@ -34,12 +34,13 @@ def parse_syntax(text: str, place: str) -> ast.expr:
         raise InputError(f"{place} can't be read. {hint} {_ALLOWED}") from None
 
 
-def to_expression(node: ast.expr, place: str, depth: int = 0) -> Expression:
+def to_expression(node: ast.expr, place: str, depth: int = 0, also: tuple[str, ...] = ()) -> Expression:
+    """`also` names further functions of one argument, which the caller will replace."""
     if depth > MAX_DEPTH:
         raise InputError(f"{place} is nested more than {MAX_DEPTH} deep. Simplify it.")
 
     def call(function: str, *parts: ast.expr) -> Expression:
-        arguments = tuple(to_expression(part, place, depth + 1) for part in parts)
+        arguments = tuple(to_expression(part, place, depth + 1, also) for part in parts)
         if not all(isinstance(argument, Number) for argument in arguments):
             return Call(function, arguments)
         return number(evaluate(Call(function, arguments), float))
@@ -55,13 +56,15 @@ def to_expression(node: ast.expr, place: str, depth: int = 0) -> Expression:
         case ast.Name(id=name) if not name.startswith("_"):
             return Name(name)
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
-            return to_expression(operand, place, depth + 1)
+            return to_expression(operand, place, depth + 1, also)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             return call("negative", operand)
         case ast.BinOp(left=ast.Name(id="e"), op=ast.Pow()):
             raise InputError(f"{place} raises 'e' to a power, and e would be fitted. Write exp(...), or rename it.")
         case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
             return call(_OPERATORS[type(operator)], left, right)
+        case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]) if name in also:
+            return Call(name, (to_expression(argument, place, depth + 1, also),))
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             function = "log" if name.lower() == "ln" else name.lower()
             if function not in FUNCTIONS:

@@ -15,13 +15,14 @@ type Readings = Literal["rates", "curves", "rates and curves"]
 class Reduction:
     """A law is the simpler `law` for all practical purposes while `formula` lies from `low` to `high`.
 
-    A column in the formula stands for its largest value.
+    A column in the formula stands for its largest value, or `at_least` for its smallest.
     """
 
     law: str
     formula: str
     low: float
     high: float
+    at_least: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,17 @@ from halfmax.data.units import Unit
 from halfmax.models.expressions import Expression, Number, substitute
 from halfmax.models.priors import Prior
 
-LEAST_CV = 1e-3
+LEAST_CV, LEAST_LOG_SD = 1e-3, 1e-5
+# The expected count where a model expects none. A solver may leave a state a hair below zero.
+LEAST_MEAN = 1e-9
+COUNTS = ("poisson", "negative-binomial")
 
 type Role = Literal["constant", "well", "noise", "internal"]
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A fitted quantity. It is global, or `per` curve, or `per` level of any column.
+    """A fitted quantity. It is global, or `per` curve, or `per` level of any column, which may have its own prior.
 
     One with a `spread` is a shared effect: standard normal, and multiplied by that term in the formulas. It is zero
     for a typical experiment, and drawn afresh for a new one.
@@ -34,6 +37,7 @@ class Parameter:
     size: float = 1.0
     anchor: str | None = None
     spread: str | None = None
+    level_priors: Mapping[str, Prior] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,11 @@ class ErrorModel:
     run: float = 0.0
 
     @property
+    def is_additive(self) -> bool:
+        """Whether noise is added to the prediction, so that a reading may be below zero."""
+        return self.name not in ("log-normal", *COUNTS)
+
+    @property
     def floor(self) -> float:
         """A trace of noise that is always there, so that data without any still have a proper posterior."""
         return 1e-6 * self.span
@@ -131,6 +140,7 @@ class Model:
     the data's `signal` column says which one a row reads. `conditions` are worked out once from the columns.
 
     `law` is its name in the catalogue, if it has one, and `group` the column whose levels have their own constants.
+    Unless it `is_scheme`, it comes from one formula for a rate or a curve.
     """
 
     name: str
@@ -148,8 +158,20 @@ class Model:
     law: str = ""
     reductions: tuple[Negligible, ...] = ()
     group: str | None = None
+    is_scheme: bool = False
     jumps: tuple[Jump, ...] = ()
     solver: str = "dormand-prince"
+
+    @property
+    def formulas(self) -> list[Expression]:
+        """All that the readings depend on."""
+        return [
+            *(state.initial for state in self.states),
+            *(state.change for state in self.states),
+            *self.signals.values(),
+            self.start,
+            *(each for jump in self.jumps for each in (jump.time, *jump.values.values())),
+        ]
 
     @property
     def integrates_effects(self) -> bool:
@@ -165,9 +187,8 @@ class Model:
     @property
     def repeats(self) -> list[str]:
         """The columns, such as `day`, whose levels each have their own constants."""
-        return list(
-            dict.fromkeys(each.per for each in self.parameters if each.spread and each.per and each.per != self.group)
-        )
+        levels = dict.fromkeys(each.per for each in self.parameters if each.spread and each.per)
+        return [level for level in levels if level not in (self.group, "curve")]
 
     def substituted(self, changes: Mapping[str, Expression]) -> "Model":
         states = (

@@ -2,30 +2,29 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 from halfmax.arrays import Floats
-from halfmax.data.dataset import Dataset
+from halfmax.data.dataset import SIGNAL, Dataset
 from halfmax.data.tracks import Tracks
 from halfmax.data.units import Unit
+from halfmax.errors import InputError
 from halfmax.models.expressions import Number
-from halfmax.models.model import ErrorModel, Parameter
+from halfmax.models.model import COUNTS, LEAST_LOG_SD, LEAST_MEAN, ErrorModel, Parameter
 from halfmax.models.priors import Prior
+from halfmax.models.readings import drawn
 from halfmax.models.scales import signal_span
 
-# Heavy enough to shrug off a wild rate. The closed forms here and in the engine hold for this value alone.
-_FOUR_DEGREES = 4
 DESCRIPTIONS = {
     "constant": "Gaussian noise of one size, sigma",
     "combined": "constant noise (sigma) plus proportional noise (cv), with Student-t tails",
     "plate": "each well has its own enzyme, substrate, gain, dead time and baseline, and its signal drifts",
+    "log-normal": "the logarithms of the readings have Gaussian noise of one size, sigma",
+    "poisson": "Poisson counts",
+    "negative-binomial": "counts with a variance of mean + mean²/phi",
 }
-
-
-def default_errors(dataset: Dataset) -> str:
-    return "plate" if dataset.has_curves else "combined"
 
 
 def noise_term(name: str, median: float, width: float, unit: Unit | None) -> Parameter:
@@ -39,15 +38,53 @@ def shared_effect(name: str, spread: str, per: str | None = None) -> Parameter:
 
 
 def independent_errors(name: str, dataset: Dataset) -> tuple[ErrorModel, list[Parameter]]:
-    span, unit = signal_span(dataset), dataset.unit(dataset.response)
-    if name == "constant":
-        terms = [noise_term("sigma", 0.03 * span, 2.0, unit)]
+    """Each of several signals has its own terms."""
+    _check_readings(name, dataset)
+    parts = {signal: dataset.take(dataset.of_signal(signal)) for signal in dataset.signals}
+    spans = {signal: signal_span(part) for signal, part in parts.items() if part.fitted.any()}
+    by_signal = {signal: _terms(name, span, dataset.signals[signal]) for signal, span in spans.items()}
+    terms = next(iter(by_signal.values()))
+    for index, term in enumerate(terms if len(by_signal) > 1 else ()):
+        own = {signal: each[index] for signal, each in by_signal.items()}
+        unit = term.unit if len({each.unit for each in own.values()}) == 1 else None
+        priors = {signal: each.prior for signal, each in own.items()}
+        terms[index] = replace(term, per=SIGNAL, unit=unit, guess=None, level_priors=priors)
+    return ErrorModel(name, tuple(each.name for each in terms), min(spans.values())), terms
+
+
+def _terms(name: str, span: float, unit: Unit | None) -> list[Parameter]:
+    match name:
+        case "constant":
+            return [noise_term("sigma", 0.03 * span, 2.0, unit)]
+        case "log-normal":
+            return [noise_term("sigma", 0.1, 1.5, Unit())]
+        case "negative-binomial":
+            return [replace(noise_term("phi", 20, 2.0, Unit()), guess=Number(3.0))]
+        case "poisson":
+            return []
+    return [noise_term("sigma", 0.01 * span, 1.5, unit), noise_term("cv", 0.03, 1.5, Unit())]
+
+
+def _check_readings(name: str, dataset: Dataset) -> None:
+    readings = np.where(dataset.fitted, dataset.readings, 1)
+    if name in COUNTS:
+        wrong = (readings < 0) | (readings % 1 != 0) | (dataset.fitted & ~dataset.observed)
+        wanted = "whole counts from 0 up, and no limits. Give the counts themselves"
     else:
-        terms = [noise_term("sigma", 0.01 * span, 1.5, unit), noise_term("cv", 0.03, 1.5, Unit())]
-    return ErrorModel(name, tuple(each.name for each in terms), span), terms
+        wrong = (readings < 0) & (name == "log-normal")
+        wanted = "readings above zero. Give a limit in its place, as in <0.1"
+    for row in np.flatnonzero(wrong)[:1]:
+        raise InputError(
+            f"{dataset.place(row)} reads {readings[row]:g}, but {name} errors take {wanted}, or use --errors constant."
+        )
 
 
 def white_scale(errors: ErrorModel, expected: Floats, terms: Mapping[str, Floats]) -> Floats:
+    if errors.name in COUNTS:
+        mean = np.maximum(expected, LEAST_MEAN)
+        return np.sqrt(mean * (1 + mean / terms.get("phi", np.inf)))
+    if errors.name == "log-normal":
+        return np.hypot(terms["sigma"], LEAST_LOG_SD) * np.maximum(expected, 1e-150)
     return np.sqrt(errors.floor**2 + terms["sigma"] ** 2 + (terms.get("cv", 0) ** 2 + errors.least_cv**2) * expected**2)
 
 
@@ -62,33 +99,10 @@ def noise_scale(errors: ErrorModel, tracks: Tracks, expected: Floats, terms: Map
     return np.hypot(white, drift_scale(errors, tracks, expected, terms)) if "drift" in terms else white
 
 
-def standard_noise(errors: ErrorModel, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
-    return rng.standard_t(_FOUR_DEGREES, shape) if errors.name == "combined" else rng.standard_normal(shape)
-
-
-def standard_log_density(errors: ErrorModel, z: Floats) -> Floats:
-    if errors.name == "combined":
-        return math.log(0.375) - 2.5 * np.log1p(z * z / _FOUR_DEGREES)
-    return -0.5 * (z * z + math.log(2 * math.pi))
-
-
-def location_variance(errors: ErrorModel) -> float:
-    """The variance of Gaussian noise that says as much about the mean as standard noise does."""
-    return (_FOUR_DEGREES + 3) / (_FOUR_DEGREES + 1) if errors.name == "combined" else 1.0
-
-
-def standard_below(errors: ErrorModel, z: Floats) -> Floats:
-    """The chance that standard noise is under z."""
-    if errors.name != "combined":
-        return special.ndtr(z)
-    bent = z / np.sqrt(_FOUR_DEGREES + z * z)
-    return (1 + bent) ** 2 * (2 - bent) / 4
-
-
 def add_noise(
     errors: ErrorModel, tracks: Tracks, expected: Floats, terms: Mapping[str, Floats], rng: np.random.Generator
 ) -> Floats:
-    readings = expected + white_scale(errors, expected, terms) * standard_noise(errors, expected.shape, rng)
+    readings = drawn(errors, expected, white_scale(errors, expected, terms), rng)
     if "drift" in terms:
         readings += drift_scale(errors, tracks, expected, terms) * _standard_drift(
             tracks, terms["drift_time"], expected.shape, rng
@@ -104,15 +118,3 @@ def _standard_drift(tracks: Tracks, lasting: Floats, shape: tuple[int, ...], rng
         kept = np.exp((time[before] - time[rows]) / lasting)
         drift[..., rows] = kept * drift[..., before] + np.sqrt(1 - kept**2) * drift[..., rows]
     return drift
-
-
-def predictive_interval(errors: ErrorModel, expected: Floats, scale: Floats) -> Floats:
-    """The central 95% of readings over draws of the prediction and the noise, by bisection, so that it is smooth."""
-    ends = np.array([[0.025], [0.975]])
-    low = np.tile((expected - 4 * scale).min(axis=0), (2, 1))
-    high = np.tile((expected + 4 * scale).max(axis=0), (2, 1))
-    for _ in range(14):
-        middle = (low + high) / 2
-        too_low = standard_below(errors, (middle[:, None] - expected) / scale).mean(axis=1) < ends
-        low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
-    return np.asarray((low + high) / 2)

@@ -1,6 +1,7 @@
 """The `plate` error model: what differs from well to well, and how a well's signal drifts."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,69 +9,94 @@ import numpy as np
 from halfmax.data.tracks import Tracks
 from halfmax.data.units import Unit
 from halfmax.models.curves import Offset, StartingProduct, integrated
-from halfmax.models.expressions import Call, Name, Number, names_in, substitute
+from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute
 from halfmax.models.model import Effect, ErrorModel, Model, Parameter, State
 from halfmax.models.noise import noise_term
 from halfmax.models.priors import Prior
 from halfmax.models.scales import column_scale, signal_size, signal_span
 
 READING_TERMS = ("sigma", "cv", "drift", "drift_cv", "drift_time")
-_ENZYME, _SUBSTRATE, _GAIN = Name("well_enzyme"), Name("well_substrate"), Name("well_gain")
+# Of a scheme. With the dead time, the gain, the trend and the baseline, that makes all that the kernel takes.
+MAX_INPUTS = 2
+
+
+class _Wells:
+    """The terms and effects of a plate, as they are gathered."""
+
+    def __init__(self, tracks: Tracks) -> None:
+        dataset = tracks.dataset
+        self.span, self.unit, self.clock = signal_span(dataset), dataset.unit(dataset.response), dataset.unit("time")
+        self.run, self._tracks = float(np.ptp(dataset.numbers("time")[dataset.fitted])), tracks
+        self.constants = {"_run": self.run, "_offset_spread": signal_size(dataset)}
+        self.parameters = [
+            noise_term("sigma", 0.003 * self.span, 1.5, self.unit),
+            noise_term("cv", 0.003, 1.2, Unit()),
+            noise_term("drift", 0.002 * self.span, 1.5, self.unit),
+            noise_term("drift_cv", 0.003, 1.2, Unit()),
+            noise_term("drift_time", 0.3 * self.run, 1.0, self.clock),
+        ]
+        self.effects: list[Effect] = []
+
+    @property
+    def reaction_time(self) -> float:
+        return min(self.run, self.span / math.exp(column_scale(self._tracks, "rate").centre))
+
+    def factor(self, name: str, median: float = 0.03) -> Name:
+        self.parameters.append(noise_term(f"{name}_spread", median, 0.8, Unit()))
+        self.effects.append(Effect(f"well_{name}", f"{name}_spread", True))
+        return Name(f"well_{name}")
+
+    def shift(self, name: str, median: float, width: float, unit: Unit | None) -> Name:
+        self.parameters.append(noise_term(f"{name}_spread", median, width, unit))
+        self.effects.append(Effect(f"well_{name}", f"{name}_spread", False, unit))
+        return Name(f"well_{name}")
+
+    def read(self, model: Model, offset: Offset | None, *, enzyme_varies: bool) -> Model:
+        """The model's one signal as a reader gives it. Where no enzyme amount can vary, the gain stands for it too."""
+        [(name, signal)] = model.signals.items()
+        signal = self.factor("gain", 0.01 if enzyme_varies else 0.03) * signal
+        signal += self.shift("trend", 0.002 * self.span, 1.5, self.unit) * Name("time") / Name("_run")
+        if offset == "fitted":
+            # Baselines often follow the substrate, so they share no spread: each is as free as under `constant`.
+            self.effects.append(Effect("offset", "_offset_spread", False, self.unit))
+            signal += Name("offset")
+        terms = (*READING_TERMS, *(effect.spread for effect in self.effects))
+        return replace(
+            model,
+            signals={name: signal},
+            parameters=(*model.parameters, *self.parameters),
+            constants={**model.constants, **self.constants},
+            effects=tuple(self.effects),
+            errors=ErrorModel("plate", terms, self.span, self.run),
+        )
 
 
 def on_a_plate(model: Model, tracks: Tracks, p0: StartingProduct | None, offset: Offset | None) -> Model:
     """A model of a rate or of the product, as curves in wells that each differ a little from their label."""
-    dataset = tracks.dataset
-    span, size, signal_unit = signal_span(dataset), signal_size(dataset), dataset.unit("product")
-    run = float(np.ptp(dataset.numbers("time")[dataset.fitted]))
-    constants = {"_run": run, "_offset_spread": size}
-    parameters = [
-        noise_term("sigma", 0.003 * span, 1.5, signal_unit),
-        noise_term("cv", 0.003, 1.2, Unit()),
-        noise_term("drift", 0.002 * span, 1.5, signal_unit),
-        noise_term("drift_cv", 0.003, 1.2, Unit()),
-        noise_term("drift_time", 0.3 * run, 1.0, dataset.unit("time")),
-    ]
-    effects = []
-
-    def vary(name: Name, spread: str, median: float, width: float, unit: Unit | None, *, factor: bool) -> None:
-        parameters.append(noise_term(spread, median, width, unit))
-        effects.append(Effect(name.name, spread, factor, None if factor else unit))
-
-    is_rate = "rate" in model.signals
+    wells, is_rate = _Wells(tracks), "rate" in model.signals
     if is_rate:
-        model = integrated(model, tracks, "zero" if p0 == "fitted" else p0)
-        vary(_ENZYME, "enzyme_spread", 0.03, 0.8, Unit(), factor=True)
-        model = model.with_rate_times(_ENZYME)
+        model = integrated(model, tracks, "zero" if p0 == "fitted" else p0).with_rate_times(wells.factor("enzyme"))
     if is_rate and p0 == "fitted":
-        reaction_time = min(run, span / math.exp(column_scale(tracks, "rate").centre))
-        prior = Prior.of("Normal", mu=0, sigma=0.25 * reaction_time)
-        parameters.append(
-            Parameter(
-                "dead_time", prior, dataset.unit("time"), role="noise", guess=Number(0.0), size=0.25 * reaction_time
-            )
-        )
-        vary(Name("well_dead_time"), "dead_time_spread", 0.01 * reaction_time, 1.0, dataset.unit("time"), factor=False)
-        model, constants["_trace"] = _with_head_start(model), 1e-12 * span
+        size = 0.25 * wells.reaction_time
+        prior = Prior.of("Normal", mu=0, sigma=size)
+        wells.parameters.append(Parameter("dead_time", prior, wells.clock, role="noise", guess=Number(0.0), size=size))
+        wells.shift("dead_time", 0.01 * wells.reaction_time, 1.0, wells.clock)
+        model, wells.constants["_trace"] = _with_head_start(model), 1e-12 * wells.span
     if "substrate" in names_in(*model.signals.values()):
-        vary(_SUBSTRATE, "substrate_spread", 0.03, 0.8, Unit(), factor=True)
-        model = model.substituted({"substrate": Name("substrate") * _SUBSTRATE})
-    # Where no enzyme amount can be told from the formula, the gain stands for it too.
-    vary(_GAIN, "gain_spread", 0.01 if is_rate else 0.03, 0.8, Unit(), factor=True)
-    vary(Name("well_trend"), "trend_spread", 0.002 * span, 1.5, signal_unit, factor=False)
-    signal = _GAIN * model.signals["product"] + Name("well_trend") * Name("time") / Name("_run")
-    if offset == "fitted":
-        # Baselines often follow the substrate, so they share no spread: each is as free as under `constant`.
-        effects.append(Effect("offset", "_offset_spread", False, signal_unit))
-        signal += Name("offset")
-    return replace(
-        model,
-        signals={"product": signal},
-        parameters=(*model.parameters, *parameters),
-        constants={**model.constants, **constants},
-        effects=tuple(effects),
-        errors=ErrorModel("plate", (*READING_TERMS, *(effect.spread for effect in effects)), span, run),
-    )
+        model = model.substituted({"substrate": Name("substrate") * wells.factor("substrate")})
+    return wells.read(model, offset, enzyme_varies=is_rate)
+
+
+def scheme_on_a_plate(
+    model: Model, tracks: Tracks, inputs: Sequence[str], p0: StartingProduct | None, offset: Offset | None
+) -> tuple[Model, Expression | None]:
+    """With each well's dead time, if that is fitted. A scheme can't be run backwards, so it is never below zero."""
+    wells, delay = _Wells(tracks), None
+    model = model.substituted({name: Name(name) * wells.factor(name) for name in inputs})
+    if p0 == "fitted":
+        wells.parameters.append(noise_term("dead_time", 0.02 * wells.reaction_time, 1.5, wells.clock))
+        delay = Name("dead_time") * Call("exp", (wells.shift("dead_time", 0.2, 0.7, Unit()),))
+    return wells.read(model, offset, enzyme_varies=list(inputs) != ["substrate"]), delay
 
 
 def _with_head_start(model: Model) -> Model:

@@ -65,10 +65,10 @@ class Prior:
 
 
 def split_prior(text: str) -> tuple[str, str]:
-    name, _, spec = text.partition("=")
-    if not name.strip().isidentifier() or not spec.strip():
+    found = re.fullmatch(r"\s*(\w+(?:\[.+?\])?)\s*=\s*(\S.*)", text, re.DOTALL)
+    if not found:
         raise InputError(f"The prior {quote(text)} is not of the form NAME=SPEC. {_FORMS}")
-    return name.strip(), spec.strip()
+    return found[1], found[2].strip()
 
 
 def parse_prior(name: str, spec: str | float, unit: Unit | None, *, positive: bool = False) -> Prior:

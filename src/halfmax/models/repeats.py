@@ -43,7 +43,7 @@ def with_repeats(model: Model, law: Expression, levels: list[str]) -> Model:
     """Each positive constant gets a factor for each level, and any other a shift in units of its size."""
     parameters, changes, constants = [], {}, dict(model.constants)
     for constant in model.parameters:
-        if constant.role not in ("constant", "internal") or constant.name == ENZYME_FACTOR:
+        if constant.role not in ("constant", "internal") or constant.name == ENZYME_FACTOR or constant.spread:
             continue
         is_signed = constant.prior.resolve().lower < 0
         is_activity = constant.name in ("vmax", "top", model.amplitude and model.amplitude.name)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
 from halfmax.data.tracks import Tracks
 from halfmax.data.units import Unit
@@ -28,7 +29,7 @@ class Scale:
 
 
 def signal_size(dataset: Dataset) -> float:
-    return float(np.abs(dataset.readings[dataset.fitted]).max())
+    return float(np.abs(dataset.readings[dataset.fitted]).max(initial=0))
 
 
 def signal_span(dataset: Dataset) -> float:
@@ -55,7 +56,11 @@ def column_scale(tracks: Tracks, name: str) -> Scale:
         return Scale(math.log(signal_size(dataset)))
     if name == "rate":
         return Scale(math.log(_steepest_slope(tracks)))
-    sizes = np.abs(dataset.numbers(name)[dataset.fitted])
+    return scale_of(dataset.numbers(name)[dataset.fitted])
+
+
+def scale_of(values: Floats) -> Scale:
+    sizes = np.abs(values)
     if not sizes.any():
         return Scale(0.0)
     low, high = np.log(sizes[sizes > 0].min()), np.log(sizes.max())

@@ -9,7 +9,7 @@ from halfmax.data.tracks import Tracks
 from halfmax.data.units import Unit
 from halfmax.errors import InputError
 from halfmax.models import scales
-from halfmax.models.dimensions import Analysis, Powers, analyse, unit_of
+from halfmax.models.dimensions import Analysis, Powers, analyse, simplified_unit
 from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute
 from halfmax.models.laws import Law
 from halfmax.models.model import Derived, ErrorModel, Model, Negligible, Parameter
@@ -35,7 +35,7 @@ def sized_model(
     equations += [(formulas.signal, None)] if formulas.signal else []
     equations += [(formula, None) for formula in formulas.derived.values()]
     equations += [(formula, {}) for formula in formulas.reductions]
-    analysis = analyse(equations, units, place_of(law))
+    analysis = analyse(equations, units, [place_of(law)] * len(equations))
     parameters, derived, constants, stand_ins = _parameters(law, analysis, units, sizes, dataset, given)
 
     results = zip((substitute(each, stand_ins) for each in analysis.formulas), analysis.powers, strict=True)
@@ -45,15 +45,17 @@ def sized_model(
         signals["product"] = next(results)[0]
     for name in formulas.derived:
         formula, powers = next(results)
-        unit, factor = _simplified(powers, units)
+        unit, factor = simplified_unit(powers, units)
         derived.append(Derived(name, formula * Number(factor), unit))
     largest = {name: Number(dataset.largest(name)) for name in units if name in dataset.columns}
+    least = {name: Number(float(dataset.numbers(name)[dataset.fitted].min())) for name in largest}
     if "enzyme" in largest:
         largest["enzyme"] = Number(
             dataset.largest("enzyme") * (enzyme.sites or 1) * enzyme.in_moles(dataset.unit("enzyme"))[1]
         )
     reductions = tuple(
-        Negligible(each.law, substitute(next(results)[0], largest), each.low, each.high) for each in law.reductions
+        Negligible(each.law, substitute(next(results)[0], least if each.at_least else largest), each.low, each.high)
+        for each in law.reductions
     )
     return Model(
         law.name, signals, tuple(parameters), errors, states, constants=constants, derived=tuple(derived),
@@ -97,7 +99,7 @@ def _parameters(
     stand_ins: dict[str, Expression] = {}
     for name in sorted(analysis.dimensions, key=[*law.parameters, *analysis.dimensions].index):
         dimension = analysis.dimensions[name]
-        unit, factor = (None, 1.0) if dimension.varying else _simplified(dimension.powers, units)
+        unit, factor = (None, 1.0) if dimension.varying else simplified_unit(dimension.powers, units)
         if name in law.defaults and (declared := law.defaults[name].prior(dataset, unit)):
             prior = declared
         elif name in analysis.exponents:
@@ -124,8 +126,3 @@ def _parameters(
                 parameter = replace(parameter, name=name + RELATIVE, role="internal")
         parameters.append(parameter)
     return parameters, derived, constants, stand_ins
-
-
-def _simplified(powers: Powers, units: dict[str, Unit | None]) -> tuple[Unit | None, float]:
-    natural = unit_of(powers, units)
-    return natural.simplified() if natural else (None, 1.0)

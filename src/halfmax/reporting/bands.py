@@ -7,7 +7,7 @@ import numpy as np
 from halfmax.arrays import Floats, Integers
 from halfmax.data.dataset import Dataset, rows_by_label
 from halfmax.inference.fit import Fit
-from halfmax.models.noise import predictive_interval
+from halfmax.models.readings import predictive_interval
 from halfmax.reporting.phrases import unit_after
 
 MOST_SERIES = 96
@@ -40,30 +40,34 @@ def is_logarithmic(data: Dataset, name: str) -> bool:
     return bool(not data.has_curves and values.min() >= 0 and values.max() > 100 * values[values > 0].min())
 
 
-def series_of(fit: Fit) -> list[Series]:
+def series_of(fit: Fit, signal: str) -> list[Series]:
     """A series for each curve, or for each set of the other conditions; evenly picked if there are too many."""
     data, x = fit.data, x_column(fit)
     described, tracks = _described(fit, x), fit.problem.tracks
     labels = tracks.labels("curve")[tracks.track_of_row] if data.has_curves else described
-    groups = [(label, rows) for label, rows in rows_by_label(labels).items() if data.fitted[rows].any()]
+    of_signal = data.of_signal(signal)
+    groups = [(label, rows[of_signal[rows]]) for label, rows in rows_by_label(labels).items()]
+    groups = [(label, rows) for label, rows in groups if data.fitted[rows].any()]
     others = [name for name in fit.columns if name != x]
     groups.sort(key=lambda group: [data.numbers(name)[group[1][0]] for name in others])
     picked = np.linspace(0, len(groups) - 1, min(len(groups), MOST_SERIES)).round().astype(int)
     groups = [groups[position] for position in picked]
 
-    grids = [_grid(fit, x, rows) for _, rows in groups]
-    firsts = np.repeat([rows[0] for _, rows in groups], _GRID)
+    # Doses during a curve give it teeth.
+    count = _GRID * (4 if data.has_curves and len(fit.model.jumps) > 3 and len(groups) <= 24 else 1)
+    grids = [_grid(fit, x, rows, count) for _, rows in groups]
+    firsts = np.repeat([rows[0] for _, rows in groups], count)
     conditions = {name: data.columns[name].values[firsts] for name in data.names if name != data.response}
     if data.has_curves:
-        conditions["curve"] = np.repeat([label for label, _ in groups], _GRID)
+        conditions["curve"] = np.repeat([label for label, _ in groups], count)
     design = {**conditions, x: np.concatenate(grids)}
     problem, values = fit.carried_to(design, _DRAWS)
     expected = problem.predict(values)
-    low, line, high = np.quantile(expected, [0.025, 0.5, 0.975], axis=0).reshape(3, -1, _GRID)
+    low, line, high = np.quantile(expected, [0.025, 0.5, 0.975], axis=0).reshape(3, -1, count)
     if not data.has_curves:
         problem, values = fit.carried_to(design, _DRAWS, wells_vary=True)
         expected = problem.predict(values)
-    predictive = predictive_interval(fit.model.errors, expected, problem.noise_scale(values)).reshape(2, -1, _GRID)
+    predictive = predictive_interval(fit.model.errors, expected, problem.noise_scale(values)).reshape(2, -1, count)
     return [
         Series(label, described[rows[0]], rows, grids[i], line[i], np.array([low[i], high[i]]), predictive[:, i])
         for i, (label, rows) in enumerate(groups)
@@ -74,7 +78,7 @@ def _described(fit: Fit, x: str) -> np.ndarray:
     """Each row's conditions, other than `x`, in words."""
     data = fit.data
     parts = [
-        f"{name} "
+        f"{name.replace('_', ' ')} "
         + np.array([f"{value:.4g}" for value in data.numbers(name)], dtype=object)
         + unit_after(data.unit(name))
         for name in fit.columns
@@ -84,13 +88,13 @@ def _described(fit: Fit, x: str) -> np.ndarray:
     return np.array([", ".join(row) for row in zip(*parts, strict=True)] or [""] * len(data), dtype=object)
 
 
-def _grid(fit: Fit, x: str, rows: Integers) -> Floats:
+def _grid(fit: Fit, x: str, rows: Integers, count: int) -> Floats:
     data = fit.data
     if data.has_curves:
         times = data.numbers(x)[rows[data.fitted[rows]]]
         # Denser at the start, where a curve bends most.
-        return np.asarray(times.min() + np.ptp(times) * np.linspace(0, 1, _GRID) ** 1.5)
+        return np.asarray(times.min() + np.ptp(times) * np.linspace(0, 1, count) ** 1.5)
     values = data.numbers(x)
     if is_logarithmic(data, x):
-        return np.geomspace(values[values > 0].min(), values.max(), _GRID)
-    return np.linspace(values.min(), values.max(), _GRID)
+        return np.geomspace(values[values > 0].min(), values.max(), count)
+    return np.linspace(values.min(), values.max(), count)

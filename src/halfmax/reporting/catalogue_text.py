@@ -43,7 +43,8 @@ def _about_law(law: Law) -> tuple[str, dict[str, str]]:
         for name, others in law.stand_ins.items()
     ]
     notes += [
-        f"It counts as {each.law} if `{each.formula}` is {_range(each.low, each.high)}." for each in law.reductions
+        f"It counts as {each.law} if `{each.formula}` is {_range(each.low, each.high)}{' at the lowest level' * each.at_least}."
+        for each in law.reductions
     ]
     meanings = {
         name: meaning + (f"; {law.defaults[name]}" if name in law.defaults else "")

@@ -18,6 +18,7 @@ from halfmax.arrays import Floats, Integers
 from halfmax.data.dataset import Dataset, Status, number_levels
 from halfmax.inference.estimates import variables
 from halfmax.inference.fit import Fit
+from halfmax.models.noise import white_scale
 from halfmax.reporting.bands import is_logarithmic, series_of, x_column
 from halfmax.reporting.phrases import axis_label, pretty_unit, shortened
 
@@ -62,9 +63,9 @@ def curve_colours(count: int) -> Any:
 
 
 @styled
-def fit_figure(fit: Fit, expected: Floats) -> Figure:
-    """The readings with the fitted curve and its bands, above the residuals."""
-    data, x, every_series = fit.data, x_column(fit), series_of(fit)
+def fit_figure(fit: Fit, expected: Floats, signal: str) -> Figure:
+    """A signal's readings with the fitted curve and its bands, above the residuals."""
+    data, x, every_series = fit.data, x_column(fit), series_of(fit, signal)
     figure = Figure((8.4, 5.2))
     top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(3, 1), gridspec_kw={"hspace": 0.08})
     figure.subplots_adjust(left=0.1, right=0.76, top=0.96, bottom=0.1)
@@ -78,6 +79,7 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
     crowded = sum(len(series.rows) for series in every_series) > _MOST_VECTOR_POINTS
     size = 4.5 if len(data) < 150 else 2.2 if not crowded else 1.2
     drift = fit.drift() if fit.model.effects and count <= 2 * _MOST_IN_LEGEND else None
+    residuals, residual_name = _residuals(fit, expected)
     for series, colour in zip(every_series, colours, strict=True):
         for band, alpha in ((series.predictive, 0.13), (series.credible, 0.3)):
             top.fill_between(series.grid, *band, color=colour, alpha=alpha, linewidth=0, rasterized=crowded)
@@ -92,12 +94,14 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
         _points(top, data, series.rows, x, data.readings, style)
         rows = series.rows[data.fitted[series.rows]]
         rows = rows[np.argsort(data.numbers(x)[rows])]
-        _points(bottom, data, rows, x, data.readings - expected, style)
+        _points(bottom, data, rows, x, residuals, style)
         if drift is not None:
             bottom.plot(data.numbers(x)[rows], drift[rows], color=colour, linewidth=0.8)
     bottom.axhline(0, color=GREY, linewidth=0.8, zorder=0)
-    top.set_ylabel(axis_label(data, data.response))
-    bottom.set(xlabel=axis_label(data, x), ylabel="residual")
+    top.set_ylabel(axis_label(data, signal))
+    if fit.model.errors.name == "log-normal":
+        _logarithmic_y(top, data.readings[data.fitted & data.of_signal(signal)])
+    bottom.set(xlabel=axis_label(data, x), ylabel=residual_name)
     if is_logarithmic(data, x):
         logarithmic_x(bottom, data.numbers(x))
 
@@ -107,11 +111,27 @@ def fit_figure(fit: Fit, expected: Floats) -> Figure:
         key.append(Line2D([], [], marker="o", linestyle="", color=GREY, markerfacecolor="none", markersize=4.5))
         labels.append("not fitted")
     for position in np.unique(np.linspace(0, len(names) - 1, _MOST_IN_LEGEND).round().astype(int))[::-1]:
-        if label := str(names[position]):
+        if (label := str(names[position])) and count > 1:
             key.append(Line2D([], [], color=palette[position], marker="o", markersize=4))
             labels.append(shortened(label))
     top.legend(key, labels, loc="upper left", bbox_to_anchor=(1.01, 1))
     return _marked_if_failed(figure, fit)
+
+
+def _residuals(fit: Fit, expected: Floats) -> tuple[Floats, str]:
+    """Where the noise grows with the reading by its very kind, they are scaled by it."""
+    errors, readings = fit.model.errors, fit.data.readings
+    if errors.is_additive:
+        return readings - expected, "residual"
+    scale = white_scale(errors, expected, fit.problem.terms(np.median(fit.values, axis=0)))
+    return (readings - expected) / scale, "residual (sds)"
+
+
+def _logarithmic_y(axes: Axes, readings: Floats) -> None:
+    if readings.max() > 30 * readings.min():
+        axes.set(yscale="log", ylim=(readings.min() / 3, readings.max() * 2))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
 
 
 def _points(axes: Axes, data: Dataset, rows: Integers, x: str, y: Floats, style: dict[str, Any]) -> None:

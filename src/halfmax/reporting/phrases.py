@@ -10,16 +10,17 @@ import numpy as np
 from halfmax.analysis.budget import Budget
 from halfmax.analysis.goodness import RSquared
 from halfmax.analysis.result import Result
-from halfmax.analysis.timing import Time, product_and_time_units
-from halfmax.data.dataset import Dataset, Status
+from halfmax.analysis.timing import Target, Time, product_and_time_units
+from halfmax.data.dataset import SIGNAL, Dataset, Status
 from halfmax.data.units import Unit, parse_unit, unit_text
 from halfmax.errors import plural
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import INTERVAL, Estimate, variables
 from halfmax.inference.fit import Fit
 from halfmax.models.dilution import SPREAD as DILUTION
-from halfmax.models.model import Parameter
+from halfmax.models.model import Model
 from halfmax.models.noise import DESCRIPTIONS
+from halfmax.models.priors import Prior
 from halfmax.models.sharing import FOLD
 
 _WINDOWS = {
@@ -82,7 +83,7 @@ def unit_after(unit: Unit | None) -> str:
 
 
 def axis_label(data: Dataset, name: str) -> str:
-    unit = pretty_unit(unit_text(data.unit(name)))
+    unit = pretty_unit(unit_text(data.signals[name] if name in data.signals else data.unit(name)))
     return name.replace("_", " ") + (f" ({unit})" if unit else "")
 
 
@@ -128,18 +129,20 @@ def constant_rows(fit: Fit, *roles: str) -> list[Row]:
 
 def curve_table(fit: Fit, r_squared: RSquared) -> tuple[list[str], list[list[str]]]:
     """Headers, and for each curve its own parameters and R²."""
-    tracks, blocks = fit.problem.tracks, fit.problem.explicit.layout.blocks
+    tracks, units = fit.problem.tracks, {each.name: each.unit for each in variables(fit.problem.explicit)}
     columns: dict[str, Sequence[str]] = {"curve": list(r_squared.by_curve)}
     for name in fit.columns if fit.data.has_curves else ():
         if fit.data.varies(name):
-            columns[axis_label(fit.data, name)] = [f"{value:.4g}" for value in tracks.numbers(name)]
+            columns[axis_label(fit.data, name)] = [
+                f"{value:.4g}" for value in tracks.numbers(name)[tracks.first_tracks]
+            ]
     for name, draws in fit.wells(draws=_WELL_DRAWS if fit.model.effects else None).items():
         if name not in _MINOR_EFFECTS:
-            unit = pretty_unit(unit_text(blocks[name].parameter.unit))
+            unit = pretty_unit(units[name])
             header = (
                 f"{name.removeprefix('well_')} ×"
                 if name.startswith("well_")
-                else f"{name} ({unit})".removesuffix(" ()")
+                else f"{name.removeprefix('curve_')} ({unit})".removesuffix(" ()")
             )
             spreads = zip(draws.mean(axis=0), draws.std(axis=0), strict=True)
             columns[header] = [mean_and_sd(mean, sd) for mean, sd in spreads]
@@ -184,16 +187,20 @@ def r_squared_text(share: float | None) -> str:
 
 def subtitle(fit: Fit) -> str:
     """The equation, and for a user's own the names in it that were taken from the table and not fitted."""
-    parts = [fit.model.equation] if fit.model.equation != fit.name else []
+    parts = [fit.model.equation] if fit.model.equation != fit.name and not fit.model.is_scheme else []
     if fit.columns and not fit.model.law:
         parts.append(f"from the table: {', '.join(fit.columns)}")
     return "; ".join(parts)
 
 
+def scheme_lines(fit: Fit) -> list[str]:
+    return fit.model.equation.split("; ") if fit.model.is_scheme else []
+
+
 def data_sentence(result: Result) -> str:
     data, fit = result.data, next(iter(result.values()))
     count = int(data.fitted.sum())
-    what = plural(count, data.response)
+    what = plural(count, data.response if data.response in ("rate", "response") else "reading")
     if data.has_curves:
         curves = len(np.unique(fit.problem.tracks.well_of_row[data.fitted]))
         what = f"{plural(count, 'reading')} in {plural(curves, 'curve')}"
@@ -214,7 +221,8 @@ def data_sentence(result: Result) -> str:
     errors = DESCRIPTIONS[fit.model.errors.name] + (
         ", and dilution errors" if DILUTION in fit.parameters and fit.parameters[DILUTION].median else ""
     )
-    return f"{what}{''.join(ranges)}{outside}. Errors: {errors}. {repeats_sentence(fit)}"
+    is_assay = fit.model.repeats or data.response in ("rate", "response", "product") or fit.model.effects
+    return f"{what}{''.join(ranges)}{outside}. Errors: {errors}. {repeats_sentence(fit) if is_assay else ''}".strip()
 
 
 def repeats_sentence(fit: Fit) -> str:
@@ -231,11 +239,21 @@ def diagnostics_sentence(diagnostics: Diagnostics) -> str:
     return f"importance sampling, {sizes}, Pareto k {math.floor(100 * (diagnostics.pareto_k or 0)) / 100:.2f}"
 
 
-def prior_range(parameter: Parameter) -> str:
-    if parameter.prior.columns:
+def prior_rows(model: Model) -> list[tuple[str, str, str]]:
+    """Each prior's name, its distribution and its range."""
+    rows = []
+    for each in model.parameters:
+        own = {f"{each.name}[{level}]": prior for level, prior in each.level_priors.items()}
+        for label, prior in (own if own and each.per == SIGNAL else {each.name: each.prior, **own}).items():
+            rows.append((label, prior.text(3), _prior_range(prior, each.unit)))
+    return rows
+
+
+def _prior_range(prior: Prior, unit: Unit | None) -> str:
+    if prior.columns:
         return "for each curve"
-    low, high = parameter.prior.resolve().quantile(INTERVAL).tolist()
-    return f"95% from {rounded(low, abs(low))} to {rounded(high, abs(high))} {pretty_unit(unit_text(parameter.unit))}"
+    low, high = prior.resolve().quantile(INTERVAL).tolist()
+    return f"95% from {rounded(low, abs(low))} to {rounded(high, abs(high))} {pretty_unit(unit_text(unit))}"
 
 
 def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]]]:
@@ -248,11 +266,13 @@ def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]
 
 
 def times_text(
-    fit: Fit, target: float, times: Sequence[Time], recommended: float | None, others: Mapping[str, float]
+    fit: Fit, target: Target, times: Sequence[Time], recommended: float | None, others: Mapping[str, float]
 ) -> str:
-    product, clock = (unit_after(unit) for unit in product_and_time_units(fit.data))
+    product, clock = (unit_after(unit) for unit in product_and_time_units(fit.data, target.signal))
     unit = unit_after(fit.data.unit("substrate")) if "substrate" in fit.columns else ""
-    lines = [f"Time to {target:g}{product} of product, by {fit.name}: median and 95% interval"]
+    lines = [
+        f"Time to {'fall to ' * target.falling}{target.amount:g}{product} of {target.signal.replace('_', ' ')}, by {fit.name}: median and 95% interval"
+    ]
     lines += [
         f"New wells have {name.replace('_', ' ')} {value:g}{unit_after(fit.data.unit(name))}."
         for name, value in others.items()
@@ -274,6 +294,8 @@ def times_text(
     lines += [
         f"{window}: {meaning}" for window, meaning in _WINDOWS.items() if any(each.window == window for each in times)
     ]
+    if fit.model.is_scheme and not target.falling and all(each.lower is None for each in times):
+        lines.append("That is on the way up. For the way down, add --falling.")
     if recommended:
         lines.append(f"To time this target, start from {recommended:g}{unit} of substrate, the least that is usable.")
     return "\n".join(map(printable, lines))

@@ -44,7 +44,7 @@ def unit_conditions(result: Result) -> tuple[str, Floats] | None:
     best, second, *_ = result.ranking.predictions()
     tracks, gaps = fit.problem.tracks, pointwise[best] - pointwise[second]
     used = dict.fromkeys(name for each in result.values() for name in each.columns if fit.data.varies(name))
-    values = {name: tracks.numbers(name)[np.searchsorted(tracks.well_of_track, fit.units)] for name in used}
+    values = {name: tracks.numbers(name)[tracks.first_tracks[fit.units]] for name in used}
 
     def explained(name: str) -> float:
         level = np.unique(values[name], return_inverse=True)[1]

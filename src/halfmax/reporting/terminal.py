@@ -32,7 +32,7 @@ def render(result: Result) -> Group:
     for name, fit in result.items():
         heading = plain(name, "bold cyan")
         heading += plain(f"   {phrases.subtitle(fit)}", "not bold default")
-        parts += ["", heading]
+        parts += ["", heading, *(plain(f"    {line}", "dim") for line in phrases.scheme_lines(fit))]
         if not fit.diagnostics.passed:
             parts.append(plain("  FAILED its diagnostics: don't use these numbers.", "bold red"))
         rows = [[row.name, row.value, row.interval, row.mean_and_sd, row.unit] for row in phrases.constant_rows(fit)]

@@ -21,7 +21,7 @@ from filelock import FileLock
 
 from halfmax.analysis.result import FORMAT
 from halfmax.data.dataset import Dataset
-from halfmax.data.reading import read, to_csv
+from halfmax.data.reading import read_as, to_csv
 from halfmax.errors import InputError
 from halfmax.workflow.aims import Aim, parse_aim
 from halfmax.workflow.folders import to_json
@@ -81,14 +81,17 @@ def _read_step(folder: Path) -> Step:
         about = json.loads((folder / STEP_FILE).read_bytes())
         if about["format"] > FORMAT:
             raise InputError(f"{folder} has format {about['format']}, from a later halfmax. Upgrade to open it.")
-        table = replace(read(folder / DATA_FILE), source=about["source"]) if about["has_table"] else None
+        study = load_study(folder / STUDY_FILE)
+        table = (
+            replace(read_as(folder / DATA_FILE, study.roles), source=about["source"]) if about["has_table"] else None
+        )
         aim = parse_aim(tomllib.loads((folder / AIM_FILE).read_text("utf-8")))
         decided = folder / DECIDED
         decision = json.loads((decided / DECISION_FILE).read_bytes()) if decided.exists() else None
         return Step(
             about["action"],
             about["source"],
-            load_study(folder / STUDY_FILE),
+            study,
             aim,
             table,
             about["dropped_round"],

@@ -11,7 +11,8 @@ import numpy as np
 
 from halfmax.analysis.result import FORMAT
 from halfmax.data.dataset import Dataset
-from halfmax.data.reading import Source, read
+from halfmax.data.reading import Source, read_as
+from halfmax.data.roles import Roles
 from halfmax.data.selection import lasting_tests
 from halfmax.errors import FailedFitError, InputError, listing, plural, quote
 from halfmax.inference.sample import Progress
@@ -106,12 +107,24 @@ class Campaign:
         campaign.status()
         return campaign
 
-    def add(self, data: Source, *, where: Any = None, exclude: Any = None, **aim: Any) -> CampaignStatus:
+    def add(
+        self,
+        data: Source,
+        *,
+        where: Any = None,
+        exclude: Any = None,
+        columns: Any = None,
+        time_zero: Any = None,
+        **aim: Any,
+    ) -> CampaignStatus:
         """A new round. Options of `design`, such as `wells` or `budget`, change from here on.
 
-        `where` and `exclude` apply to this table. So does the start's `where` on a label, if the table has that column.
+        `where`, `exclude`, `columns` and `time_zero` apply to this table.
+        So does the start's `where` on a label, if the table has that column.
         """
-        table, given = read(data).with_readings(), parse_study({"where": where, "exclude": exclude})
+        given = parse_study({"where": where, "exclude": exclude, "columns": columns, "time_zero": time_zero})
+        roles = replace(files.read_steps(self.folder)[-1].study.roles, columns=given.columns, time_zero=given.time_zero)
+        table = read_as(data, roles).with_readings()
 
         def added(steps: list[Step]) -> Step:
             tests = given.where or lasting_tests(table, steps[0].study.where)
@@ -124,10 +137,13 @@ class Campaign:
     def add_model(
         self, model: str, *, name: str | None = None, priors: Any = None, odds: float | None = None, **aim: Any
     ) -> CampaignStatus:
-        """A further law or formula, which is fitted to all rounds so far. `priors` are its own."""
-        [choice] = parse_study({"models": [_given({"law": model, "name": name, "priors": priors})]}).models
+        """A further model, which is fitted to all rounds so far. `priors` are its own."""
+        added = parse_study({"models": [_given({"law": model, "name": name, "priors": priors})]})
+        [choice] = added.with_model_files(Path())[0].models
         return self._change(
-            lambda steps: _following(steps, "add-model", name or model, aim, **steps[-1].study.with_model(choice, odds))
+            lambda steps: _following(
+                steps, "add-model", choice.name or model, aim, **steps[-1].study.with_model(choice, odds)
+            )
         )
 
     def drop(self, *, round: int | None = None, model: str | None = None, **aim: Any) -> CampaignStatus:
@@ -182,7 +198,8 @@ class Campaign:
             if status.wells_file is None:
                 raise FailedFitError(f"The campaign can't go on: {status.latest['reason']}.")
             table = replace(
-                _measured(read(status.wells_file), measure), source=f"measurement {status.latest['round'] + 1}"
+                _measured(read_as(status.wells_file, status.steps[-1].study.roles), measure),
+                source=f"measurement {status.latest['round'] + 1}",
             )
             status = self._change(partial(_following, action="add", source=table.source, aim={}, table=table))
         return status
@@ -268,4 +285,4 @@ def _measured(wells: Dataset, measure: Callable[["pd.DataFrame"], Any]) -> Datas
             raise InputError(
                 f"measure gave {quote(measured)}. It must return the table filled in, or {wanted}."
             ) from None
-    return read(measured).with_readings()
+    return read_as(measured, Roles.like(wells)).with_readings()

@@ -8,6 +8,7 @@ from halfmax.data.dataset import Dataset, Status
 from halfmax.data.units import Quantity
 from halfmax.engine.problem import Problem
 from halfmax.errors import InputError, quote
+from halfmax.models.model import COUNTS
 from halfmax.workflow.preparation import prepare
 from halfmax.workflow.running import Job
 from halfmax.workflow.study import Study
@@ -45,6 +46,7 @@ def _with_signal(job: Job, size: float) -> tuple[list[Problem], Study]:
     table = job.table
     rise = table.numbers("time") if table.has_curves else np.arange(len(table), dtype=float)
     readings = size * (0.001 + 0.999 * rise / (rise.max() or 1))
+    readings = np.ceil(readings) if job.study.errors in COUNTS else readings
     filled = table.with_column(table.response, readings, table.unit(table.response))
     return prepare(job.study, replace(filled, status=np.full(len(table), Status.OBSERVED)), job.optional_priors)
 
@@ -53,6 +55,8 @@ def _predicted_size(problems: list[Problem]) -> float:
     problem = problems[0].explicit
     values = np.array([prior.quantile(0.5) for prior in problem.layout.priors])
     for block in problem.layout.blocks.values():
-        if block.parameter.per == "curve":
-            values[block.positions] = block.parameter.name in ("well_enzyme", "well_substrate", "well_gain")
+        if block.parameter.per == "curve" and block.parameter.guess is not None:
+            values[block.positions] = any(
+                each.is_factor and each.name == block.parameter.name for each in problem.model.effects
+            )
     return float(np.abs(np.nan_to_num(problem.predict(values))).max())

@@ -2,28 +2,32 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection
 from dataclasses import astuple, replace
 
 from halfmax.data.dataset import Dataset
-from halfmax.data.selection import column_meant, selected, within_times
+from halfmax.data.selection import column_meant, selected, split_by, within_times
 from halfmax.data.tracks import Tracks
 from halfmax.engine.problem import Problem
 from halfmax.engine.screening import screened
 from halfmax.engine.wells import problem_for
 from halfmax.errors import InputError, listing, quote, suggestion
-from halfmax.models.building import Choices, build_model, given_prior
+from halfmax.models.building import build_model
 from halfmax.models.catalogue import find_law
+from halfmax.models.choices import Choices, given_prior, with_level_priors
 from halfmax.models.doses import DOSE_RESPONSE, Assay
 from halfmax.models.laws import Law
 from halfmax.models.model import Model
-from halfmax.models.noise import default_errors
+from halfmax.models.schemes.building import build_scheme, inputs_by_well
+from halfmax.models.schemes.scheme import Scheme
 from halfmax.models.suggesting import usual_models
 from halfmax.workflow.groups import AUTO, shared_names, ways_of_sharing
 from halfmax.workflow.study import ModelChoice, Study, check_odds
 
 # In place of a hash, for default priors that a campaign keeps from round to round.
 ANY_DATA = "any data"
+_INCUBATION = re.compile(r"pre_?inc|incubation(_time)?$|^(time|t_?pre)$")
 
 
 def selected_rows(study: Study, table: Dataset) -> Dataset:
@@ -37,22 +41,33 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
     """
     data = study.enzyme_details.added_to(within_times(selected_rows(study, table), study.skip, study.until))
     study = _with_defaults(study, data)
-    laws = [find_law(choice.law) for choice in study.models]
+    laws = [choice.parsed for choice in study.models]
     data = _with_added_product(data, laws)
     if study.is_joint and study.by:
         data = replace(data, groups=(column_meant(data, study.by),))
+    for column in _pooled_incubations(study, data)[:1]:
+        raise InputError(
+            f"{data.source} has several values of {column}, and an IC50 holds for one. Choose one with --where, fit "
+            "each with --by, or fit them all with a scheme and its protocol."
+        )
     tracks = Tracks.of(data)
-    fingerprints, firsts = [], []
+    fingerprints, firsts, chosen = [], [], {}
     for choice, law in zip(study.models, laws, strict=True):
         fingerprints.append(_fingerprint(study, "; ".join(law.lines), data))
         stored = choice.default_priors if choice.defaults_for in (fingerprints[-1], ANY_DATA) else {}
         priors = {**study.priors, **choice.priors}
         choices = Choices(study.errors or "", study.p0, study.offset, priors, stored, study.enzyme_details, study.assay)
-        firsts.append(replace(build_model(law, tracks, choices), name=choice.shown))
+        model = build_scheme(law, tracks, choices) if isinstance(law, Scheme) else build_model(law, tracks, choices)
+        firsts.append(replace(model, name=choice.shown))
+        chosen[choice.shown] = choices
         _used_priors(choice.priors, firsts[-1:], ())
         if [model.name for model in firsts].count(choice.shown) > 1:
             raise InputError(f"The model {quote(choice.shown)} is given twice. Remove one, or name them apart.")
     models = ways_of_sharing(study, firsts, data) if study.is_joint else firsts
+    models = [
+        with_level_priors(each, tracks, chosen.get(each.name) or chosen[each.name.rpartition(" sharing ")[0]])
+        for each in models
+    ]
     if study.assay != Assay() and all(model.law != DOSE_RESPONSE for model in models):
         raise InputError(
             f"--mechanism, --km and --assay-substrate apply to -m {DOSE_RESPONSE}. To fix km, give --prior km=5uM."
@@ -69,9 +84,13 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
 
 
 def _with_defaults(study: Study, data: Dataset) -> Study:
-    filled: dict[str, object] = {"errors": study.errors or default_errors(data)}
+    errors = study.errors or _usual_errors(study, data)
+    filled: dict[str, object] = {"errors": errors}
     if data.has_curves:
-        filled |= {"p0": study.p0 or "fitted", "offset": study.offset or "fitted"}
+        # A reader adds a baseline to an assay's signal, and nothing does to a count or to a drug's level.
+        is_assay = errors == "plate" or (data.response == "product" and errors in ("constant", "combined"))
+        p0, offset = ("fitted", "fitted") if is_assay else ("zero", "none")
+        filled |= {"p0": study.p0 or p0, "offset": study.offset or offset}
     elif study.p0 or study.offset:
         raise InputError(f"--p0 and --offset apply to progress curves, but {data.source} holds rates. Leave them out.")
     if not study.models:
@@ -82,12 +101,39 @@ def _with_defaults(study: Study, data: Dataset) -> Study:
     return study.model_copy(update=filled)
 
 
-def _with_added_product(data: Dataset, laws: list[Law]) -> Dataset:
+def _usual_errors(study: Study, data: Dataset) -> str:
+    if not data.has_curves:
+        return "combined"
+    schemes = [each for choice in study.models if isinstance(each := choice.parsed, Scheme)]
+    return "plate" if all(inputs_by_well(each, data) for each in schemes) else "constant"
+
+
+def apart_by_incubation(study: Study, table: Dataset) -> Study:
+    """An IC50 that moves with the time of incubation is fitted for each time, within any other groups."""
+    if not table.fitted.any() or table.has_curves or not any(map(_INCUBATION.search, table.names)):
+        return study
+    rows = selected_rows(study, table)
+    groups = split_by(rows, study.by).values() if study.by else [rows]
+    pooled = dict.fromkeys(column for group in groups for column in _pooled_incubations(study, group))
+    if not pooled or (study.is_joint and study.by):
+        return study
+    return study.model_copy(update={"by": "+".join([*filter(None, [study.by]), *pooled])})
+
+
+def _pooled_incubations(study: Study, data: Dataset) -> list[str]:
+    columns = [name for name in data.names if _INCUBATION.search(name) and name not in data.groups]
+    if data.has_curves or not (varying := [name for name in columns if data.varies(name)]):
+        return []
+    laws = [each.parsed.name for each in study.models] or usual_models(data)
+    return varying if any(law.startswith(DOSE_RESPONSE) for law in laws) else []
+
+
+def _with_added_product(data: Dataset, laws: list[Law | Scheme]) -> Dataset:
     """Curves make their own product, so they need have had none added. A design may still add some."""
     if (
         data.has_curves
         and "added_product" not in data.columns
-        and any(law.built_in and "added_product" in str(law.lines) for law in laws)
+        and any(isinstance(law, Law) and law.built_in and "added_product" in str(law.lines) for law in laws)
     ):
         return data.with_column("added_product", 0.0, data.unit("product"))
     return data
@@ -97,7 +143,7 @@ def _used_priors(
     priors: dict[str, str | float], models: list[Model], optional: Collection[str]
 ) -> dict[str, str | float]:
     known = list(dict.fromkeys(name for model in models for name in model.settable))
-    used = {name: spec for name, spec in priors.items() if name.lower() in map(str.lower, known)}
+    used = {name: spec for name, spec in priors.items() if name.lower().partition("[")[0] in map(str.lower, known)}
     for name in set(priors) - set(used) - set(optional):
         raise InputError(
             f"There is a prior on {quote(name)}, but no model fits such a parameter.{suggestion(name, known)} "
@@ -110,9 +156,13 @@ def _used_priors(
 def _with_default_priors(study: Study, choice: ModelChoice, model: Model, fingerprint: str) -> ModelChoice:
     given = {**study.priors, **choice.priors}
     defaults = {
-        each.name: each.prior.text()
+        label: prior.text()
         for each in model.parameters
-        if not each.spread and given_prior(each.name, given, model) is None
+        if not each.spread and given_prior(each.name, given, model.settable) is None
+        for label, prior in [
+            (each.name, each.prior),
+            *((f"{each.name}[{level}]", own) for level, own in each.level_priors.items()),
+        ]
     }
     return choice.model_copy(
         update={

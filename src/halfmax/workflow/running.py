@@ -12,15 +12,16 @@ from halfmax.analysis.finding import Finding
 from halfmax.analysis.potency import with_bounded_potency
 from halfmax.analysis.result import Result
 from halfmax.data.dataset import Dataset
-from halfmax.data.reading import Source, read
+from halfmax.data.reading import Source, read_as
 from halfmax.data.selection import split_by
 from halfmax.errors import InputError
 from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.hypothesis import OwnHypothesis
 from halfmax.inference.sample import Progress, silent
-from halfmax.workflow.preparation import prepare, selected_rows
+from halfmax.workflow.data_files import read_files
+from halfmax.workflow.preparation import apart_by_incubation, prepare, selected_rows
 from halfmax.workflow.revising import revision_findings
-from halfmax.workflow.study import Study, load_study, parse_study
+from halfmax.workflow.study import DataFile, Study, load_study, parse_study
 
 STUDY_FILE = "study.toml"
 
@@ -77,24 +78,29 @@ class Job:
 
 def open_job(source: Source, options: Mapping[str, Any]) -> Job:
     """`source` is data, a study file or a result folder. `options` override what a study says."""
-    given = parse_study(options)
+    given, inputs = parse_study(options).with_model_files(Path())
     if not isinstance(source, str | PathLike):
-        return Job(given, read(source))
+        return _job(given, read_as(source, given.roles), inputs)
     path = Path(source)
     if path.is_dir():
         if not (path / STUDY_FILE).exists():
             raise InputError(f"The folder {path} holds no {STUDY_FILE}. Give a data file, a study or a result folder.")
         path /= STUDY_FILE
     if path.suffix.lower() != ".toml":
-        return Job(given, read(path), (path,))
-    study = load_study(path)
+        return _job(given, read_as(path, given.roles), [path, *inputs])
+    study, model_files = load_study(path).with_model_files(path.parent)
     if study.data is None:
         raise InputError(f'{path.name} names no data. Add a line like data = "rates.csv" at its top.')
     # With other models, some of the study's priors may have nothing left to apply to.
     reshaped = given.model_fields_set & {"models", "errors", "p0", "offset"}
     optional = frozenset(set(study.priors) - set(given.priors) if reshaped else ())
-    data = path.parent / study.data
-    return Job(study.overridden_by(given), read(data), (path, data), optional)
+    files = [DataFile(file=study.data)] if isinstance(study.data, str) else study.data
+    study, inputs = study.overridden_by(given), [path, *(path.parent / each.file for each in files), *inputs]
+    return _job(study, read_files(files, path.parent, study.roles), [*inputs, *model_files], optional)
+
+
+def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: frozenset[str] = frozenset()) -> Job:
+    return Job(apart_by_incubation(study.as_read, table), table, tuple(inputs), optional_priors)
 
 
 def run(job: Job, progress: Progress = silent, *, predictive: bool = True) -> Fits:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,11 +12,15 @@ from numpy.typing import ArrayLike
 from halfmax.arrays import Floats
 from halfmax.data.dataset import REPEATS, Column, Dataset, Status, number_levels
 from halfmax.data.headers import column_name, column_unit
+from halfmax.data.roles import Roles
+from halfmax.data.signals import stacked
 from halfmax.data.tables import MAX_ROWS
 from halfmax.data.units import Unit, parse_unit
 from halfmax.engine.problem import Problem
 from halfmax.errors import InputError, listing, quote, suggestion
+from halfmax.models.model import COUNTS
 from halfmax.models.noise import add_noise
+from halfmax.models.readings import drawn
 from halfmax.models.sizing import RELATIVE
 from halfmax.workflow.preparation import prepare
 from halfmax.workflow.study import parse_study
@@ -47,15 +52,17 @@ def simulate(
     repeats: int = 1,
     unit: str | None = None,
     seed: int = 1,
+    errors: str | None = None,
     **imperfections: float,
 ) -> "pd.DataFrame":
-    """A tidy table from a law or formula with these `values`, at every combination of the `design`'s columns.
+    """A tidy table from a law, formula or scheme with these `values`, at every combination of the `design`'s columns.
 
     With a `time` column it holds progress curves, and otherwise rates. `unit` is that of the readings. The
     imperfections are `noise` (1% unless given), `proportional_noise`, `pipetting`, `dilution`, `gain`, `drift`,
-    `baseline`, `day` and `dead_time`; docs/simulation.md defines them.
+    `baseline`, `day` and `dead_time`; docs/simulation.md defines them. A scheme's `errors` may be log-normal, poisson or
+    negative-binomial.
     """
-    return simulated(model, values, design, repeats, unit, seed, imperfections).to_frame()
+    return simulated(model, values, design, repeats, unit, seed, errors, imperfections).to_frame()
 
 
 def simulated(
@@ -65,20 +72,41 @@ def simulated(
     repeats: int,
     unit: str | None,
     seed: int,
+    errors: str | None,
     imperfections: Mapping[str, float],
 ) -> Dataset:
-    faults, table = _checked(imperfections), _planned(design, repeats, unit)
-    study = parse_study(
-        {"models": law, "priors": dict(values), "seed": seed, "errors": None if table.has_curves else "constant"}
+    study = parse_study({"models": law, "priors": dict(values), "seed": seed, "errors": errors}).with_model_files(
+        Path()
+    )[0]
+    faults, table, kind = _checked(imperfections), _planned(design, repeats, unit, study.roles), study.errors
+    if kind not in (None, "log-normal", *COUNTS) or (kind and not study.roles.observed):
+        raise InputError(
+            f"--errors {kind} can't be simulated here. It is for a scheme's log-normal readings or counts."
+        )
+    study = study.model_copy(
+        update={
+            "errors": None if table.has_curves and not kind else "constant",
+            "offset": "none" if kind and table.has_curves else None,
+        }
     )
     rng = study.settings.random("simulation")
     actual = _diluted(table, faults.dilution, rng)
     if table.has_curves:
         actual = actual.with_column("time", table.numbers("time") + faults.dead_time, table.unit("time"))
     [problem], _ = prepare(study, actual)
-    if lacking := [each.name for each in problem.model.parameters if each.role in ("constant", "internal")]:
+    spreads = {each.spread for each in problem.model.parameters}
+    lacking = [
+        each.name
+        for each in problem.model.parameters
+        if (each.role in ("constant", "internal") and not each.spread)
+        or (problem.model.is_scheme and (each.name in spreads or (each.role == "well" and each.guess is None)))
+    ]
+    if lacking:
         raise InputError(f"Give a single value for {listing(name.removesuffix(RELATIVE) for name in lacking)}.")
-    readings = _curves(problem.explicit, faults, rng) if table.has_curves else _rates(problem, faults, rng)
+    if problem.model.effects:
+        readings = _curves(problem.explicit, faults, rng)
+    else:
+        readings = _plain(problem, faults, kind, rng) if problem.model.is_scheme else _rates(problem, faults, rng)
     for row in np.flatnonzero(~np.isfinite(readings))[:1]:
         raise InputError(f"The model has no finite value at {table.place(row)}. Check the formula and its values.")
     return table.with_column(table.response, readings, table.unit(table.response))
@@ -96,7 +124,7 @@ def _checked(imperfections: Mapping[str, float]) -> Imperfections:
     return Imperfections(**imperfections)
 
 
-def _planned(design: Mapping[str, ArrayLike], repeats: int, unit: str | None) -> Dataset:
+def _planned(design: Mapping[str, ArrayLike], repeats: int, unit: str | None, roles: Roles) -> Dataset:
     """Every combination, with readings that only hold the place."""
     headers = sorted(design, key=lambda header: column_name(header) == "time")
     names = [column_name(header) for header in headers]
@@ -106,7 +134,7 @@ def _planned(design: Mapping[str, ArrayLike], repeats: int, unit: str | None) ->
         axes = [np.ravel(np.asarray(design[header], dtype=float)) for header in headers]
     except (TypeError, ValueError):
         raise InputError("The design must give numbers for each column, as in {'substrate (uM)': [1, 2, 5]}.") from None
-    has_curves, count = "time" in names, repeats * math.prod(map(len, axes))
+    has_curves, count = "time" in names and roles.is_clock, repeats * math.prod(map(len, axes))
     if not 1 < count <= MAX_ROWS or not all(np.isfinite(axis).all() for axis in axes):
         raise InputError(f"The design has {count:,} rows. Give finite values that make from 2 to {MAX_ROWS:,}.")
     wells = len(axes) - has_curves
@@ -121,10 +149,11 @@ def _planned(design: Mapping[str, ArrayLike], repeats: int, unit: str | None) ->
         columns = {"curve": Column(curve), **columns}
     usual = substrate if has_curves or substrate is None else substrate / Unit((("min", 1),))
     response = "product" if has_curves else "rate"
-    columns[response] = Column(np.linspace(1, 2, count), parse_unit(unit) if unit else usual)
-    return Dataset(
-        columns, response, np.full(count, Status.OBSERVED), np.arange(1, count + 1), "the design", "row"
-    ).checked()
+    status, lines, parts = np.full(count, Status.OBSERVED), np.arange(1, count + 1), []
+    for name in roles.observed or [response]:
+        readings = Column(np.linspace(1, 2, count), parse_unit(unit) if unit else usual if name == response else None)
+        parts.append(Dataset({**columns, name: readings}, name, has_curves, status, lines, "the design", "row"))
+    return (stacked(parts) if len(parts) > 1 else parts[0]).checked()
 
 
 def _diluted(table: Dataset, step: float, rng: np.random.Generator) -> Dataset:
@@ -147,6 +176,24 @@ def _by_day(problem: Problem, spread: float, rng: np.random.Generator) -> Floats
     return np.exp(rng.normal(0, spread, len(levels)))[level]
 
 
+def _plain(problem: Problem, faults: Imperfections, errors: str | None, rng: np.random.Generator) -> Floats:
+    """A scheme's independent readings. Proportional noise is the sd of their log, or the part beyond Poisson's."""
+    if replace(faults, noise=0, proportional_noise=0, dilution=0, dead_time=0) != Imperfections(noise=0):
+        raise InputError("This scheme takes only noise. For the faults of a plate, add a 'varies by well:' line.")
+    if errors in ("log-normal", "negative-binomial") and not faults.proportional_noise:
+        raise InputError(f"Say how much {errors} readings scatter, as in --proportional-noise 20%.")
+    table, values = problem.dataset, problem.sample_prior(1, rng)[0]
+    for block in (block for name, block in problem.layout.blocks.items() if name == "offset"):
+        values[block.positions] = 0
+    expected = problem.predict(values)
+    if errors in COUNTS:
+        variance = np.abs(expected) + (errors != "poisson") * (faults.proportional_noise * expected) ** 2
+    else:
+        largest = sum(rows * np.abs(expected[rows]).max() for rows in map(table.of_signal, table.signals))
+        variance = (not errors) * (faults.noise * largest) ** 2 + (faults.proportional_noise * expected) ** 2
+    return drawn(replace(problem.model.errors, name=errors or "constant"), expected, np.sqrt(variance), rng)
+
+
 def _rates(problem: Problem, faults: Imperfections, rng: np.random.Generator) -> Floats:
     if faults.drift or faults.baseline or faults.dead_time:
         raise InputError("Drift, baseline and dead time apply to progress curves. Add times to the design.")
@@ -163,8 +210,12 @@ def _rates(problem: Problem, faults: Imperfections, rng: np.random.Generator) ->
 
 def _curves(problem: Problem, faults: Imperfections, rng: np.random.Generator) -> Floats:
     wells, run = len(problem.tracks), problem.model.errors.run
-    spreads = {"well_enzyme": faults.pipetting, "well_substrate": faults.pipetting, "well_gain": faults.gain}
-    if "well_enzyme" not in problem.layout.blocks:
+    pipetted = [effect.name for effect in problem.model.effects if effect.is_factor and effect.name != "well_gain"]
+    spreads = {
+        **dict.fromkeys(("well_enzyme", "well_substrate", *pipetted), faults.pipetting),
+        "well_gain": faults.gain,
+    }
+    if set(pipetted) <= {"well_substrate"}:
         spreads["well_gain"] = math.hypot(faults.pipetting, faults.gain)
     known: dict[str, ArrayLike] = dict.fromkeys(problem.layout.blocks, 0.0)
     known |= {name: np.exp(rng.normal(0, spread, wells)) for name, spread in spreads.items()}

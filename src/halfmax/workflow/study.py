@@ -1,8 +1,11 @@
 """A study: every choice about a fit, as `study.toml`, the command line and Python all give it."""
 
 import math
+import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,19 +14,25 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from halfmax.analysis.result import FORMAT
 from halfmax.data.enzyme import Enzyme
+from halfmax.data.roles import Roles
 from halfmax.data.tables import read_text
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.inference.sampling import DEFAULT_DRAWS, DEFAULT_SEED, Sampler, Settings
-from halfmax.models.catalogue import find_law
 from halfmax.models.curves import Offset, StartingProduct
 from halfmax.models.doses import Assay, Mechanism
+from halfmax.models.laws import Law
 from halfmax.models.priors import split_prior
+from halfmax.models.schemes.scheme import Scheme
+from halfmax.models.schemes.syntax import is_scheme
+from halfmax.workflow.model_texts import model_file, parse_model, roles_for, text_of
 
 MAX_MODELS = 50
+MAX_FILES = 1_000
 MAX_DRAWS = 100_000
 _MAX_BYTES = 1_000_000
 # A study file may name an option as its flag does.
-_SYNONYMS = {"model": "models", "prior": "priors"}
+_SYNONYMS = {"model": "models", "prior": "priors", "column": "columns"}
+_ERROR_NAMES = {"normal": "constant", "lognormal": "log-normal", "negativebinomial": "negative-binomial"}
 
 
 class _Options(BaseModel):
@@ -43,8 +52,38 @@ class _Options(BaseModel):
         return dict(pairs)
 
 
+class _Columns(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    columns: dict[str, int | str] = {}
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _columns_by_name(cls, given: Any) -> Any:
+        """A list holds NAME=HEADER and NAME=NUMBER, or else names the columns in their order."""
+        listed = [given] if isinstance(given, str) else given
+        if not isinstance(listed, list | tuple):
+            return given
+        parts = [[part.strip() for part in str(text).partition("=")] for text in listed]
+        pairs = [
+            (name, index if not equals else int(old) if old.isdecimal() and len(old) < 9 else old)
+            for index, (name, equals, old) in enumerate(parts, 1)
+            if name
+        ]
+        if len(dict(pairs)) < len(pairs):
+            raise InputError(f"The columns {listing(name for name, _ in pairs)} repeat a name. Give each once.")
+        return dict(pairs)
+
+
+class DataFile(_Columns):
+    """One of several files, with its own `columns`, and the conditions that hold for all its rows."""
+
+    file: str
+    set: dict[str, str | int | float] = {}
+
+
 class ModelChoice(_Options):
-    """A law's name or a formula.
+    """A law's name, a formula or a scheme's text.
 
     `default_priors` are the defaults as they were resolved when the study ran. They hold only while the data and
     choices are those whose hash is `defaults_for`.
@@ -57,18 +96,23 @@ class ModelChoice(_Options):
 
     @property
     def shown(self) -> str:
-        return self.name or find_law(self.law).name
+        return self.name or self.parsed.name
+
+    @property
+    def parsed(self) -> Law | Scheme:
+        return parse_model(self.law, self.name)
 
 
-class Study(_Options):
+class Study(_Options, _Columns):
     """docs/study-files.md describes each option."""
 
     format: int = Field(FORMAT, ge=1)
     title: str | None = None
-    data: str | None = None
+    data: list[DataFile] | str | None = None
+    time_zero: str | None = None
     models: list[ModelChoice] = Field([], max_length=MAX_MODELS)
     odds: dict[str, float] = {}
-    errors: Literal["constant", "combined", "plate"] | None = None
+    errors: Literal["constant", "combined", "plate", "log-normal", "poisson", "negative-binomial"] | None = None
     where: list[str] = []
     exclude: list[str] = []
     by: str | None = None
@@ -98,6 +142,26 @@ class Study(_Options):
             return [{"law": item} if isinstance(item, str) else item for item in items]
         return items
 
+    @field_validator("data", mode="before")
+    @classmethod
+    def _files(cls, given: Any) -> Any:
+        if isinstance(given, list) and not 0 < len(given) <= MAX_FILES:
+            raise InputError(f"The study lists {len(given):,} data files. Give from 1 to {MAX_FILES:,}.")
+        return (
+            [{"file": each} if isinstance(each, str) else each for each in given] if isinstance(given, list) else given
+        )
+
+    @field_validator("time_zero", mode="before")
+    @classmethod
+    def _as_text(cls, given: Any) -> Any:
+        return given.isoformat() if isinstance(given, date) else given
+
+    @field_validator("errors", mode="before")
+    @classmethod
+    def _usual_name(cls, given: Any) -> Any:
+        plain = re.sub(r"[-_ ]", "", str(given).lower())
+        return _ERROR_NAMES.get(plain, given.lower() if isinstance(given, str) else given)
+
     @field_validator("odds", mode="before")
     @classmethod
     def _odds_by_name(cls, given: Any) -> Any:
@@ -107,6 +171,29 @@ class Study(_Options):
     @property
     def settings(self) -> Settings:
         return Settings(self.sampler, self.draws, self.seed)
+
+    @property
+    def roles(self) -> Roles:
+        return replace(roles_for([each.parsed for each in self.models]), columns=self.columns, time_zero=self.time_zero)
+
+    @property
+    def as_read(self) -> "Study":
+        """For the table as it was read, which has its columns' new names and no dates."""
+        return self.model_copy(update={"columns": {}, "time_zero": None})
+
+    def with_model_files(self, folder: Path) -> tuple["Study", list[Path]]:
+        """With each model that is a file read in, and named after it; and those files."""
+        models: list[ModelChoice] = []
+        paths = []
+        for choice in self.models:
+            if path := model_file(choice.law, folder):
+                choice = choice.model_copy(update={"law": text_of(path), "name": choice.name or path.stem})
+                paths.append(path)
+            elif choice.name is None and is_scheme(choice.law):
+                earlier = sum(each.shown.split()[0] == choice.shown for each in models)
+                choice = choice.model_copy(update={"name": choice.shown + f" {earlier + 1}" * bool(earlier)})
+            models.append(choice)
+        return self.model_copy(update={"models": models}) if models else self, paths
 
     @property
     def enzyme_details(self) -> Enzyme:
@@ -133,7 +220,7 @@ class Study(_Options):
 
         models = [model.model_copy(update={"priors": kept(model.priors)}) for model in self.models]
         merged = {"priors": {**kept(self.priors), **other.priors}, "where": self.where + other.where}
-        merged["exclude"] = self.exclude + other.exclude
+        merged |= {"exclude": self.exclude + other.exclude, "columns": {**self.columns, **other.columns}}
         return self.model_copy(update={"models": models, **changes, **merged})
 
     def with_model(self, choice: ModelChoice, odds: float | None) -> dict[str, Any]:
@@ -156,7 +243,7 @@ class Study(_Options):
     def to_toml(self) -> str:
         fields = self.model_dump(exclude_none=True)
         fields["models"] = [_without_empty(model) for model in fields["models"]]
-        return tomli_w.dumps(_without_empty(fields))
+        return tomli_w.dumps(_without_empty(fields), multiline_strings=True)
 
 
 def _without_empty(fields: dict[str, Any]) -> dict[str, Any]:
@@ -177,15 +264,20 @@ def validated[T: BaseModel](kind: type[T], given: Mapping[str, Any], source: str
         return kind.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
-    path = [part for part in fault["loc"] if isinstance(part, str) and part not in ("str", "float")]
+    path = [
+        part
+        for part in fault["loc"]
+        if isinstance(part, str) and part not in ("str", "float", "int") and "[" not in part
+    ]
     place = f"{source}: {'.'.join(path)}" if source else "--" + path[0].replace("_", "-")
     if fault["type"] == "extra_forbidden":
-        known = ModelChoice.model_fields if len(path) > 1 else kind.model_fields
+        known = (kind if len(path) == 1 else DataFile if path[0] == "data" else ModelChoice).model_fields
         raise InputError(f"{place} is not an option.{suggestion(path[-1], known)} The options are: {', '.join(known)}.")
     if fault["type"] == "value_error":
         raise InputError(str(fault["ctx"]["error"]))
     if fault["type"] == "missing":
-        raise InputError(f'{place} is missing. Add it, as in law = "hill".')
+        example = 'file = "rates.csv"' if path[0] == "data" else 'law = "hill"'
+        raise InputError(f"{place} is missing. Add it, as in {example}.")
     raise InputError(f"{place} is {quote(fault['input'])}. {fault['msg'].replace('Input', 'It')}.")
 
 

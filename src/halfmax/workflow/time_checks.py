@@ -60,6 +60,8 @@ def time_check(
     data = opened.data if isinstance(opened, Result) else opened.table
     if not data.has_curves:
         raise InputError(f"Times can be checked on progress curves, but {data.source} holds rates. Give curves.")
+    if data.names_signals:
+        raise InputError(f"Times can be checked on one signal, but {data.source} has several. Observe one alone.")
     if not isinstance(run, int) or run < 1:
         raise InputError(f"--run {quote(run)} must be a whole number of readings from 1 up, such as 2.")
     share = _share_per_time(threshold, data)

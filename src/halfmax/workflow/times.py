@@ -24,7 +24,7 @@ class Times:
     """When the product reaches `target`, in each well asked about. Print it for a table, or use `to_dict()`."""
 
     fit: Fit
-    target: float
+    target: timing.Target
     times: list[timing.Time]
     recommended_substrate: float | None
     conditions: dict[str, float]
@@ -37,7 +37,9 @@ class Times:
             "format": FORMAT,
             "model": self.fit.name,
             "passed": self.fit.diagnostics.passed,
-            "target": self.target,
+            "target": self.target.amount,
+            "observed": self.target.signal,
+            "falling": self.target.falling,
             "conditions": self.conditions,
             "times": [asdict(time) for time in self.times],
             "recommended_substrate": self.recommended_substrate,
@@ -51,17 +53,20 @@ def time_to(
     substrate: str | float | Sequence[str | float] | None = None,
     curve: str | Sequence[str] | None = None,
     at: Mapping[str, str | float] | Sequence[str] | None = None,
+    observed: str | None = None,
+    falling: bool = False,
 ) -> Times:
     """When the product reaches `target`: in new wells at each `substrate`, or in each measured `curve`.
 
     With neither, it is for new wells at the measured concentrations. `at` gives their other conditions, as in
-    `{"inhibitor": "10nM"}`. Of several fits, the best is used.
+    `{"inhibitor": "10nM"}`. Of several fits, the best is used. For a scheme it is the time at which its signal, or the
+    one that is `observed` among several, first passes the target: on the way up, unless `falling`.
     """
     if not isinstance(fit, Fit | Result):
         raise InputError("time_to takes the fit of one table or one group. Choose a group, or use where and not by.")
     fit = fit if isinstance(fit, Fit) else fit.best
     data, curves = fit.data, _listed(curve)
-    amount = _amount(target, "The target", timing.product_and_time_units(data)[0], "the product")
+    amount = _target(fit, target, observed, falling)
     levels: list[float | None] = []
     if "substrate" in fit.columns and "top" not in fit.model.settable:
         levels += [_amount(text, "--substrate", data.unit("substrate"), "the substrate") for text in _listed(substrate)]
@@ -81,6 +86,18 @@ def time_to(
     times = [timing.time_in_new_well(fit, amount, level, others) for level in levels]
     times += [timing.time_in_curve(fit, amount, str(name)) for name in curves]
     return Times(fit, amount, times, timing.least_usable_substrate(fit, amount, others) if levels else None, others)
+
+
+def _target(fit: Fit, text: str | float, observed: str | None, falling: bool) -> timing.Target:
+    data, signals = fit.data, list(fit.data.signals) if fit.data.has_curves else ["product"]
+    if fit.model.is_scheme and not data.has_curves:
+        raise InputError(f"{fit.name} was fitted to end points, so it has no clock to tell the time by. Fit curves.")
+    if falling and not fit.model.is_scheme:
+        raise InputError(f"--falling is for schemes, and the product of {fit.name} only rises. Leave it out.")
+    if (signal := find_column(observed, signals) if observed else signals[0] if len(signals) == 1 else None) is None:
+        raise InputError(f"Say which signal is to reach the target, with --observed and one of {listing(signals)}.")
+    unit = timing.product_and_time_units(data, signal)[0]
+    return timing.Target(_amount(text, "The target", unit, f"the {signal}"), signal, falling)
 
 
 def _other_conditions(fit: Fit, at: Mapping[str, str | float] | Sequence[str] | None) -> dict[str, float]:

@@ -1,0 +1,1 @@
+"""Reaction schemes, differential equations and protocols, from their text to a `Model`."""
