@@ -5,6 +5,7 @@ import importlib.util
 import os
 import sys
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,7 +16,8 @@ from halfmax.models.expressions import Expression, Name, names_in, substitute
 from halfmax.models.model import Model
 
 # What the compiled function is asked for. Signal `i` is task OBSERVE + i, and an amplitude's factor follows them.
-INITIAL, CHANGE, OBSERVE = 0, 1, 2
+# The kinds of jump count down from JUMP.
+JUMP, INITIAL, CHANGE, JACOBIAN, OBSERVE = range(-1, 4)
 _SIGNATURE = float64(int64, int64, float64, FLOATS, FLOATS, FLOATS)
 
 
@@ -29,6 +31,7 @@ class System:
     initial: tuple[Expression, ...]
     change: tuple[Expression, ...]
     signals: tuple[Expression, ...]
+    jumps: tuple[tuple[Expression, ...], ...]
     dynamic: int
     slots: int
 
@@ -38,33 +41,42 @@ class Equations:
     """`kernel(task, with_slopes, t, y, v, out)`, where `v` holds the `parameters` and then the `conditions`.
 
     `y`, and `out` for the states, hold each state and then each state's slopes by the dynamic parameters. For a
-    signal, `out` holds its value and then its slope by each parameter.
+    signal, `out` holds its value and then its slope by each parameter. For JACOBIAN it holds the change, its matrix of
+    slopes by the states, and with slopes that by the dynamic parameters; entries that are always zero aren't written.
+
+    `read` lists the states that any signal reads, and `jump_tasks` has the task for each of the model's jumps.
     """
 
     kernel: Kernel
     parameters: list[str]
     conditions: list[str]
     dynamic: int
+    read: list[int]
+    jump_tasks: list[int]
 
 
 def compile_equations(model: Model, *, has_clock: bool) -> Equations:
-    """Without a clock, as for rates, `time` is a column like any other."""
+    """Without a clock, as for rates, `time` is a column like any other. The solver's time is always `_clock`."""
     initial, change = [state.initial for state in model.states], [state.change for state in model.states]
     observed = [*model.signals.values(), *([model.amplitude.factor] if model.amplitude else [])]
+    jumps = [tuple(jump.values.get(state.name, Name(state.name)) for state in model.states) for jump in model.jumps]
+    kinds = list(dict.fromkeys(jumps))
+    acting = names_in(*initial, *change, *(formula for kind in kinds for formula in kind))
     fitted = {parameter.name for parameter in model.parameters}
     renamed = {state.name: Name(f"y{index}") for index, state in enumerate(model.states)}
-    if has_clock:
-        renamed["time"] = Name("t")
-    used = [name for name in names_in(*initial, *change, *observed) if name not in renamed]
+    renamed |= dict.fromkeys(["_clock", "time"] if has_clock else ["_clock"], Name("t"))
+    used = [name for name in dict.fromkeys(acting + names_in(*observed)) if name not in renamed]
     parameters = [name for name in used if name in fitted]
     conditions = [name for name in used if name not in fitted]
     renamed |= {name: Name(f"v{index}") for index, name in enumerate(parameters + conditions)}
-    dynamic = len(fitted.intersection(names_in(*initial, *change)))
-    initial, change, signals = (
-        [substitute(formula, renamed) for formula in group] for group in (initial, change, observed)
-    )
-    system = System(tuple(initial), tuple(change), tuple(signals), dynamic, len(parameters))
-    return Equations(_kernel(system), parameters, conditions, dynamic)
+    dynamic = len(fitted.intersection(acting))
+
+    def plain(formulas: Iterable[Expression]) -> tuple[Expression, ...]:
+        return tuple(substitute(formula, renamed) for formula in formulas)
+
+    system = System(plain(initial), plain(change), plain(observed), tuple(map(plain, kinds)), dynamic, len(parameters))
+    read = [index for index, state in enumerate(model.states) if state.name in names_in(*observed)]
+    return Equations(_kernel(system), parameters, conditions, dynamic, read, [JUMP - kinds.index(j) for j in jumps])
 
 
 @cache

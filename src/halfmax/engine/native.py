@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ type Struct = Any
 FLOATS = types.CPointer(types.float64)
 _INTEGERS = types.CPointer(types.int64)
 _COMPILING = threading.RLock()
+_DEFERRED: list[BaseException] = []
 
 # Division by zero gives inf or nan, which the samplers reject, and never an exception.
 helper = register_jitable(error_model="numpy")
@@ -68,6 +70,17 @@ def call(_context: Any, address: Any, arguments: Any) -> Any:
         return builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
 
     return types.float64(address, arguments), generate
+
+
+@intrinsic
+def count_one(_context: Any, address: Any) -> Any:
+    """Add one to the integer at an address, safely among threads."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        integer = ir.IntType(64)
+        return builder.atomic_rmw("add", builder.inttoptr(args[0], integer.as_pointer()), integer(1), "monotonic")
+
+    return types.int64(address), generate
 
 
 @cache
@@ -116,6 +129,40 @@ class Kernel:
             config.CACHE_DIR = users_folder
 
 
+class OnDemand:
+    """A kernel that is not compiled until another kernel first needs it, and gets its address from `demanded`."""
+
+    def __init__(self, wanted: Kernel) -> None:
+        self._wanted, self._callback = wanted, ctypes.CFUNCTYPE(ctypes.c_double)(self._provide)
+        self._addresses = np.array([0, ctypes.cast(self._callback, ctypes.c_void_p).value], dtype=np.int64)
+        self.address = int(self._addresses.ctypes.data)
+
+    def _provide(self) -> float:
+        try:
+            # A sampler's thread may have too small a stack for the compiler.
+            with ThreadPoolExecutor(1) as pool:
+                self._addresses[0] = pool.submit(lambda: self._wanted.address).result()
+        except BaseException as error:
+            _DEFERRED.append(error)
+        return 0.0
+
+
+@helper
+def demanded(on_demand: int) -> int:
+    """The kernel's address, or 0 if it couldn't be compiled."""
+    addresses = integers(on_demand)
+    if not addresses[0]:
+        call(addresses[1], ())
+    return addresses[0]
+
+
+def raise_deferred() -> None:
+    """Raise what went wrong in Python while a kernel was waiting for it, since no exception passes through C."""
+    if errors := _DEFERRED[:]:
+        _DEFERRED.clear()
+        raise errors[0]
+
+
 def kernel(*argument_types: Any, returns: Any = types.float64) -> Callable[[Callable[..., Any]], Kernel]:
     return lambda function: Kernel(function, returns(*argument_types))
 
@@ -127,12 +174,14 @@ def record_type(integer_fields: str, float_fields: str = "") -> Any:
 
 
 def record_reader(layout: Any) -> Any:
-    """A function for kernels, from an address to the record of this type that lies there."""
+    """A function for kernels, from an address or an array to the record of this type that lies there."""
 
     def read(_context: Any, address: Any) -> Any:
-        return layout(address), lambda context, builder, _, args: builder.inttoptr(
-            args[0], context.get_value_type(layout)
-        )
+        def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            convert = builder.bitcast if address == FLOATS else builder.inttoptr
+            return convert(args[0], context.get_value_type(layout))
+
+        return layout(address), generate
 
     return intrinsic(read)
 
@@ -141,7 +190,7 @@ class Record:
     """A filled record. It keeps alive the arrays that it points to."""
 
     def __init__(self, layout: Any, **fields: Any) -> None:
-        self._memory = np.zeros(1, layout.dtype)
+        self._layout, self._memory = layout, np.zeros(1, layout.dtype)
         self._fields = {}
         for name in layout.dtype.names:
             value = fields[name]
@@ -151,6 +200,13 @@ class Record:
             self._memory[name] = (
                 value.ctypes.data if isinstance(value, np.ndarray) else getattr(value, "address", value)
             )
+
+    def __getitem__(self, name: str) -> Any:
+        return self._fields[name]
+
+    def changed(self, **fields: Any) -> "Record":
+        """A copy, with arrays of its own."""
+        return Record(self._layout, **self._fields | fields)
 
     @property
     def memory(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,16 @@ from halfmax.engine.native import (
     kernel,
     release,
 )
-from halfmax.engine.solvers import COURSE, SOLVERS, algebraic, work_size
+from halfmax.engine.solvers import STEPPERS, algebraic, differential, work_size
+from halfmax.engine.stepping import COURSE, HIDDEN_DEPTH, READ_DEPTH
 from halfmax.engine.sweeps import sweep
 from halfmax.errors import InputError, listing, quote
 from halfmax.models.expressions import evaluate
 from halfmax.models.model import Model
 
 _TOLERANCE = 1e-9
+# Steps are counted at a fit's usual tolerance, and a track that fails there is taken to need this many.
+_PILOT_TOLERANCE, _STEPS_IF_FAILED = 1e-6, 300
 
 
 @helper
@@ -56,13 +60,16 @@ def solve_track(
 
 @kernel(COURSE, int64, FLOATS, FLOATS)
 def _predict(course: Struct, width: int, values: Pointer, out: Pointer) -> float:
-    work, bounds = allocate(course.work, 8), integers(course.bounds)
+    """Returns the steps taken."""
+    work, bounds, total = allocate(course.work, 8), integers(course.bounds), 0.0
     for track in range(course.tracks):
-        if not solve_track(course, track, values, after(out, bounds[track] * width), width, course.tolerance, work):
+        steps = solve_track(course, track, values, after(out, bounds[track] * width), width, course.tolerance, work)
+        total += steps if steps else _STEPS_IF_FAILED
+        if not steps:
             for item in range(bounds[track] * width, bounds[track + 1] * width):
                 out[item] = math.nan
     release(work)
-    return 0.0
+    return total
 
 
 class Predictor:
@@ -92,17 +99,21 @@ class Predictor:
                 f"{dataset.place(row)} has a reading at time {time[row]:g}, before its curve's fitted start. "
                 "Leave it out, or name the curve anew."
             )
+        states, dynamic, read = len(model.states), equations.dynamic, equations.read
+        read_slopes = [states + state * dynamic + slot for state in read for slot in range(dynamic)]
         self.record = Record(
             COURSE,
             equations=equations.kernel,
-            solver=SOLVERS[model.solver] if model.states else algebraic,
-            states=len(model.states),
-            dynamic=equations.dynamic,
+            solver=differential if states else algebraic,
+            **(STEPPERS if states else dict.fromkeys(STEPPERS, 0)),
+            failures=np.zeros(1, dtype=np.int64),
+            states=states,
+            dynamic=dynamic,
             parameters=len(slots),
             conditions=len(conditions),
             tracks=len(tracks),
             longest=np.diff(tracks.bounds).max(),
-            work=len(slots) + len(conditions) + work_size(len(model.states), equations.dynamic) + 1,
+            work=len(slots) + len(conditions) + work_size(states, dynamic) + 1,
             tolerance=tolerance,
             bounds=tracks.bounds,
             signal=self._signals(),
@@ -110,11 +121,36 @@ class Predictor:
             time=time[tracks.order],
             slot_values=np.array(slots, dtype=np.int64).T,
             condition_values=np.array(conditions, dtype=float).T,
+            jumps=len(model.jumps),
+            jump_times=self._jump_times(start),
+            jump_tasks=np.array(equations.jump_tasks, dtype=np.int64),
+            depths=np.where(np.isin(np.arange(states), read), READ_DEPTH, HIDDEN_DEPTH),
+            reads=len(read),
+            read_items=np.array(read + read_slopes, dtype=np.int64),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Records hold addresses, which mean nothing in a copy or in another process.
         return type(self), (self.model, self.dataset)
+
+    @property
+    def failures(self) -> int:
+        """How many solutions of a track have failed so far."""
+        return int(self.record["failures"][0])
+
+    @cached_property
+    def solving_work(self) -> int:
+        """The cost of integrating every track with its slopes, in readings, from the steps at the priors' medians.
+
+        It is zero for a plain rate law, whose few steps cost about what its readings do.
+        """
+        states, dynamic = len(self.model.states), self.equations.dynamic
+        if states < 2 and not self.model.jumps:
+            return 0
+        medians = [prior.quantile(np.array([0.5]))[0] for prior in self.layout.priors]
+        pilot = self.record.changed(tolerance=_PILOT_TOLERANCE)
+        steps, _ = sweep(_predict, pilot, 1, medians, width=len(medians), detail_width=len(self.dataset), readings=0)
+        return int(steps * (2 + states * (3 + dynamic) / 4))
 
     def predict(self, draws: Floats) -> Floats:
         """The expected reading of each row, along a last axis that replaces the draws' own."""
@@ -127,8 +163,9 @@ class Predictor:
 
     def _solve(self, draws: Floats, width: int) -> Floats:
         rows = len(self.dataset)
+        work = rows + (self.solving_work if np.size(draws) > self.layout.size else 0)
         _, flat = sweep(
-            _predict, self.record, width, draws, width=self.layout.size, detail_width=rows * width, readings=rows
+            _predict, self.record, width, draws, width=self.layout.size, detail_width=rows * width, readings=work
         )
         solved = flat.reshape(*flat.shape[:-1], rows, width)[..., np.argsort(self.tracks.order), :]
         solved[..., self._too_early, :] = np.nan
@@ -141,6 +178,16 @@ class Predictor:
             return np.broadcast_to(evaluate(self.model.conditions[name], self.tracks.numbers), len(self.tracks))
         constants = self.model.constants
         return np.full(len(self.tracks), constants[name]) if name in constants else self.tracks.numbers(name)
+
+    def _jump_times(self, start: Floats) -> Floats:
+        times = [np.broadcast_to(evaluate(jump.time, self._condition), len(start)) for jump in self.model.jumps]
+        schedule = np.column_stack([start, *times]).astype(float)
+        for track in np.flatnonzero(~(schedule[:, 1:] >= schedule[:, :-1]).all(axis=1))[:1]:
+            raise InputError(
+                f"For {self.dataset.place(self.tracks.first_rows[track])}, the steps of the protocol are not in order "
+                "of time. Check the columns that give their times."
+            )
+        return schedule[:, 1:]
 
     def _signals(self) -> Integers:
         names = list(self.model.signals)

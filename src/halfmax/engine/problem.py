@@ -34,7 +34,7 @@ class Problem(Predictor):
     @property
     def work(self) -> int:
         """The cost of one evaluation, in readings."""
-        return len(self.dataset) + 4 * len(self.tracks)
+        return len(self.dataset) + 4 * len(self.tracks) + self.solving_work
 
     @property
     def explicit(self) -> "Problem":

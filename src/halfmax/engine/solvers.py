@@ -1,70 +1,49 @@
-"""Kernels that predict one track. A new solver is a kernel of this signature and an entry in `SOLVERS`.
+"""Kernels that predict one track.
 
 A solver fills `out` with `width` numbers for each reading: the signal, and if `width` is over 1 its slope by each
-parameter. It returns 1, or 0 if it failed, and then `out` must not be used.
+parameter. It returns one more than the steps that it took, or 0 if it failed, and then `out` must not be used. Only the
+states steer the steps, so the values don't depend on asking for slopes.
 """
 
 import math
 
-import numpy as np
 from numba import float64, int64
 
-from halfmax.engine.equations import CHANGE, INITIAL, OBSERVE
+from halfmax.engine.equations import INITIAL, OBSERVE
+from halfmax.engine.explicit import dormand_prince, explicit_work
+from halfmax.engine.implicit import backward_differences, implicit_work
 from halfmax.engine.native import (
     FLOATS,
+    OnDemand,
     Pointer,
     Struct,
     after,
     call,
+    count_one,
+    demanded,
     floats,
     helper,
     integers,
     kernel,
-    record_reader,
-    record_type,
 )
+from halfmax.engine.stepping import ARRIVED, COURSE, RUN_SIZE, STIFF, course_at, note_sizes, parts, run_at
 
-COURSE = record_type(
-    "equations solver states dynamic parameters conditions tracks longest work "
-    "bounds signal start time slot_values condition_values",
-    "tolerance",
-)
-course_at = record_reader(COURSE)
+__all__ = ["COURSE", "STEPPERS", "algebraic", "course_at", "differential", "work_size"]
+
 solver = kernel(COURSE, int64, FLOATS, FLOATS, int64, float64, FLOATS)
+# Most rate laws never turn stiff, and shouldn't wait for that kernel to compile.
+STEPPERS = {"stepper": dormand_prince, "stiff_stepper": OnDemand(backward_differences)}
 
-MAX_STEPS = 20_000
-# A state this far below the largest so far is held to an absolute tolerance.
-_NEGLIGIBLE = 1e-3
-
-# Dormand and Prince's 5(4) pair, with Shampine's interpolant of order four.
-_NODES = np.array([0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1])
-_STAGES = np.array(
-    [
-        [0, 0, 0, 0, 0, 0],
-        [1 / 5, 0, 0, 0, 0, 0],
-        [3 / 40, 9 / 40, 0, 0, 0, 0],
-        [44 / 45, -56 / 15, 32 / 9, 0, 0, 0],
-        [19372 / 6561, -25360 / 2187, 64448 / 6561, -212 / 729, 0, 0],
-        [9017 / 3168, -355 / 33, 46732 / 5247, 49 / 176, -5103 / 18656, 0],
-        [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84],
-    ]
-).ravel()
-_ERROR = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40])
-_BEND = np.array(
-    [
-        -12715105075 / 11282082432,
-        0,
-        87487479700 / 32700410799,
-        -10690763975 / 1880347072,
-        701980252875 / 199316789632,
-        -1453857185 / 822651844,
-        69997945 / 29380423,
-    ]
-)
+MAX_STEPS, _STEPS_PER_JUMP = 20_000, 1_000
+# A state that starts at zero has no size to measure its error by. So it borrows a floor, far below the smallest of the
+# others. If its own peak then turns out not to be well above that floor, the track is solved again with a lower one.
+_BORROWED, _WELL_ABOVE, _ATTEMPTS = 1e-9, 1e3, 5
+_SIZE_IF_ALL_ZERO = 1e-6
 
 
 def work_size(states: int, dynamic: int) -> int:
-    return 13 * states * (1 + dynamic)
+    size = states * (1 + dynamic)
+    return RUN_SIZE + 3 * states + size + max(explicit_work(size), implicit_work(states, size)) if states else 0
 
 
 @solver
@@ -79,70 +58,75 @@ def algebraic(
 
 
 @helper
-def _weighted(weights: Pointer, first: int, count: int, slopes: Pointer, size: int, item: int) -> float:
-    total = 0.0
-    for stage in range(count):
-        total += weights[first + stage] * slopes[stage * size + item]
-    return total
+def _advance(course: Struct, run: Struct, inputs: Pointer, out: Pointer, work: Pointer) -> bool:
+    """Integrate from one jump to the next."""
+    peaks, _, first_floors, y, _ = parts(course, work)
+    smallest = math.inf
+    for state in range(course.states):
+        size = abs(y[state]) if abs(y[state]) > peaks[state] else peaks[state]
+        smallest = size if 0 < size < smallest else smallest
+    for state in range(course.states):
+        if peaks[state] == 0 and y[state] == 0 and first_floors[state] == 0:
+            first_floors[state] = _BORROWED * (smallest if smallest < math.inf else _SIZE_IF_ALL_ZERO)
+    note_sizes(course, work)
+    outcome = call(course.stepper, (course, run, inputs, out, work))
+    address = demanded(course.stiff_stepper) if outcome == STIFF else 0
+    if address:
+        outcome = call(address, (course, run, inputs, out, work))
+    return outcome == ARRIVED
+
+
+@helper
+def _follow(course: Struct, run: Struct, track: int, inputs: Pointer, out: Pointer, work: Pointer) -> bool:
+    """Take a track from its start, through its jumps, to its last reading."""
+    _, _, _, y, jumped = parts(course, work)
+    time, last, with_slopes = floats(course.time), integers(course.bounds)[track + 1], run.width - 1
+    t, reading = floats(course.start)[track], run.first
+    call(course.equations, (INITIAL, with_slopes, t, y, inputs, y))
+    for jump in range(course.jumps + 1):
+        until = floats(course.jump_times)[track * course.jumps + jump] if jump < course.jumps else math.inf
+        stop = reading
+        while stop < last and (time[stop] < until or 0 < time[stop] == until):
+            stop += 1
+        while reading < stop and time[reading] <= t:
+            call(course.equations, (run.task, with_slopes, t, y, inputs, after(out, (reading - run.first) * run.width)))
+            reading += 1
+        # Time counts from the jump, so that the fastest transient after it can still be resolved.
+        run.origin, run.end = t, (until if stop < last else time[last - 1]) - t
+        run.reading, run.stop = reading, stop
+        if run.end > 0 and not _advance(course, run, inputs, out, work):
+            return False
+        if stop == last:
+            break
+        t, reading = until, stop
+        run.most_steps += _STEPS_PER_JUMP
+        call(course.equations, (integers(course.jump_tasks)[jump], with_slopes, t, y, inputs, jumped))
+        for item in range(run.size):
+            y[item] = jumped[item]
+    return True
 
 
 @solver
-def dormand_prince(
+def differential(
     course: Struct, track: int, inputs: Pointer, out: Pointer, width: int, tolerance: float, work: Pointer
 ) -> float:
-    """Adaptive Runge-Kutta. Only the states steer the step, so the values don't depend on asking for slopes."""
-    equations, with_slopes, states = course.equations, width - 1, course.states
-    size = states * (1 + course.dynamic) if with_slopes else states
-    y, trial, between = work, after(work, size), after(work, 2 * size)
-    cubic, slopes = after(work, 3 * size), after(work, 6 * size)
-    bounds, time = integers(course.bounds), floats(course.time)
-    task, first, last = OBSERVE + integers(course.signal)[track], bounds[track], bounds[track + 1]
-    t, end, reading = floats(course.start)[track], time[last - 1], first
-
-    call(equations, (INITIAL, with_slopes, t, y, inputs, y))
-    call(equations, (CHANGE, with_slopes, t, y, inputs, slopes))
-    while reading < last and time[reading] <= t:
-        call(equations, (task, with_slopes, t, y, inputs, after(out, (reading - first) * width)))
-        reading += 1
-    step, peak = (end - t) / 50, 0.0
-    for _ in range(MAX_STEPS):
-        if reading == last:
-            return 1.0
-        reached = t + step if t + step < end else end
-        step = reached - t
-        if not step > 0:
-            return 0.0
-        for stage in range(1, 7):
-            for item in range(size):
-                trial[item] = y[item] + step * _weighted(_STAGES, 6 * stage, stage, slopes, size, item)
-            call(equations, (CHANGE, with_slopes, t + _NODES[stage] * step, trial, inputs, after(slopes, stage * size)))
-        largest, error = peak, 0.0
-        for item in range(states):
-            largest = abs(trial[item]) if abs(trial[item]) > largest else largest
-        for item in range(states):
-            allowed = tolerance * (abs(trial[item]) + _NEGLIGIBLE * largest) + 1e-300
-            error += (step * _weighted(_ERROR, 0, 7, slopes, size, item) / allowed) ** 2
-        if not error <= 1:
-            step *= 0.9 * error**-0.1 if error < 1e7 else 0.18
-            continue
-
-        for item in range(size if time[reading] <= reached else 0):
-            rise = trial[item] - y[item]
-            cubic[3 * item] = step * slopes[item] - rise
-            cubic[3 * item + 1] = rise - step * slopes[6 * size + item] - cubic[3 * item]
-            cubic[3 * item + 2] = step * _weighted(_BEND, 0, 7, slopes, size, item)
-        while reading < last and time[reading] <= reached:
-            done = (time[reading] - t) / step
-            for item in range(size):
-                bow = cubic[3 * item] + done * (cubic[3 * item + 1] + (1 - done) * cubic[3 * item + 2])
-                between[item] = y[item] + done * (trial[item] - y[item] + (1 - done) * bow)
-            call(equations, (task, with_slopes, time[reading], between, inputs, after(out, (reading - first) * width)))
-            reading += 1
-        for item in range(size):
-            y[item], slopes[item] = trial[item], slopes[6 * size + item]
-        t, peak = reached, largest
-        step *= 0.9 * math.pow(error, -0.1) if error > 1e-8 else 5.7
+    run, rest = run_at(work), after(work, RUN_SIZE)
+    run.task, run.first = OBSERVE + integers(course.signal)[track], integers(course.bounds)[track]
+    run.width, run.size = width, course.states * (1 + course.dynamic) if width > 1 else course.states
+    run.tolerance, run.steps = tolerance, 0
+    peaks, _, first_floors, _, _ = parts(course, rest)
+    for state in range(course.states):
+        peaks[state] = first_floors[state] = 0.0
+    for _attempt in range(_ATTEMPTS):
+        run.most_steps = run.steps + MAX_STEPS
+        if not _follow(course, run, track, inputs, out, rest):
+            break
+        sound = True
+        for state in range(course.states):
+            if 0 < peaks[state] < _WELL_ABOVE * first_floors[state] > 1e-250:
+                first_floors[state], sound = _BORROWED * peaks[state], False
+            peaks[state] = 0.0
+        if sound:
+            return 1.0 + run.steps
+    count_one(course.failures)
     return 0.0
-
-
-SOLVERS = {"dormand-prince": dormand_prince}

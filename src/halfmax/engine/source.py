@@ -1,13 +1,18 @@
 """Source code for a system of formulas and their forward sensitivities, by SymPy."""
 
 import math
+import re
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import sympy
 
-from halfmax.engine.equations import CHANGE, INITIAL, OBSERVE, System
+from halfmax.engine.equations import CHANGE, INITIAL, JACOBIAN, JUMP, OBSERVE, System
 from halfmax.models.expressions import Expression, Name, Number
+
+# A partial derivative: of which formula, by which input, and the name that holds it.
+type Entry = tuple[int, str, str]
 
 
 class Step(sympy.Function):
@@ -77,26 +82,33 @@ def product(x):
     return x if x == x else 0.0
 
 
+@helper
+def add(total, term):
+    value = total[0] + term
+    part = value - total[0]
+    return value, total[1] + ((total[0] - (value - part)) + (term - part))
+
+
+@helper
+def rounded(total):
+    return total[0] + total[1]
+
+
 def equations(task, with_slopes, t, y, v, out):"""
 
 
 def generate_source(system: System) -> str:
-    count = len(system.change)
-    states = [sympy.Symbol(f"y{index}") for index in range(count)]
-
-    def slope(formula: Any, slot: int) -> Any:
-        total = formula.diff(sympy.Symbol(f"v{slot}"))
-        for index, state in enumerate(states if slot < system.dynamic else ()):
-            total += formula.diff(state) * sympy.Symbol(f"y{count + index * system.dynamic + slot}")
-        return total
-
-    tasks = [(CHANGE, system.change, system.dynamic), (INITIAL, system.initial, system.dynamic)] if count else []
+    tasks = (
+        [(CHANGE, system.change, system.dynamic), (INITIAL, system.initial, system.dynamic)] if system.change else []
+    )
     tasks += [(OBSERVE + index, (signal,), system.slots) for index, signal in enumerate(system.signals)]
+    tasks += [(JUMP - index, values, system.dynamic) for index, values in enumerate(system.jumps)]
     lines = [_HEADER]
-    for task, formulas, slots in tasks:
-        values = [_to_sympy(formula) for formula in formulas]
-        lines.append(f"    if task == {task}:")
-        lines += _block(values, [slope(value, slot) for value in values for slot in range(slots)])
+    for number, (task, formulas, slots) in enumerate(tasks):
+        lines.append(f"    if task == {task}{f' or task == {JACOBIAN}' if task == CHANGE else ''}:")
+        block = "\n".join(_indented(_indented(_block(system, task, [_to_sympy(each) for each in formulas], slots))))
+        # numba is slow to compile a name that is assigned in several places.
+        lines.append(re.sub(r"\b([a-z]\d+|slot)\b", rf"\1_{number}", block))
     return "\n".join([*lines, "    return 0.0", ""])
 
 
@@ -109,28 +121,87 @@ def _to_sympy(node: Expression) -> Any:
     return _BUILDERS[node.function](*map(_to_sympy, node.arguments))
 
 
-def _block(values: list[Any], slopes: list[Any]) -> list[str]:
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def _block(system: System, task: int, formulas: list[Any], slots: int) -> list[str]:
     """Statements for the values, then, if they are wanted, for the slopes. Shared terms are computed once."""
-    shared, reduced = sympy.cse(values + slopes, sympy.numbered_symbols("x"), order="none")
-    for_values = set().union(*(value.free_symbols for value in reduced[: len(values)]))
+    # A flow that leaves one state must be the very number that enters another, or amounts wouldn't be conserved.
+    sums = [[term.as_coeff_Mul() for term in sympy.Add.make_args(formula)] for formula in formulas]
+    terms = list(dict.fromkeys(term for each in sums for _, term in each))
+    names = {term: sympy.Symbol(f"r{index}") for index, term in enumerate(terms)}
+    inputs = sorted({each.name for term in terms for each in term.free_symbols} - {"t"})
+    varied = {name for name in inputs if name[0] == "y" or int(name[1:]) < slots}
+    partials = {
+        (row, symbol.name): sympy.Add(*(factor * term.diff(symbol) for factor, term in sums[row] if term.has(symbol)))
+        for row, formula in enumerate(formulas)
+        for symbol in sorted(formula.free_symbols, key=str)
+        if symbol.name in varied
+    }
+    shared, reduced = sympy.cse([*terms, *partials.values()], sympy.numbered_symbols("x"), order="none")
+    for_values = set().union(*(term.free_symbols for term in reduced[: len(terms)]))
     for symbol, formula in reversed(shared):
         if symbol in for_values:
             for_values |= formula.free_symbols
-    outputs = [(f"out[{index}]", formula) for index, formula in enumerate(reduced)]
-    first = [pair for pair in shared if pair[0] in for_values] + outputs[: len(values)]
-    second = [pair for pair in shared if pair[0] not in for_values] + outputs[len(values) :]
+    first = [*(pair for pair in shared if pair[0] in for_values), *zip(names.values(), reduced, strict=False)]
+    second = [pair for pair in shared if pair[0] not in for_values]
+    second += [(f"d{index}", formula) for index, formula in enumerate(reduced[len(terms) :])]
+    totals = [[_code(factor * names[term], in_slope=False) for factor, term in each] for each in sums]
+    entries = [(row, name, f"d{index}") for index, (row, name) in enumerate(partials)]
     return [
-        *(f"        {target} = {_code(formula, in_slope=False)}" for target, formula in first),
-        "        if with_slopes:",
-        *(f"            {target} = {_code(formula, in_slope=True)}" for target, formula in second),
-        "        return 0.0" if second else "            pass",
+        *(f"{name} = {name[0]}[{name[1:]}]" for name in inputs),
+        *(f"{target} = {_code(formula, in_slope=False)}" for target, formula in first),
+        *(f"out[{row}] = {_sum(parts, exact=task == CHANGE)}" for row, parts in enumerate(totals)),
+        f"if not with_slopes and task != {JACOBIAN}:",
+        "    return 0.0",
+        *(f"{target} = {_code(formula, in_slope=True)}" for target, formula in second),
+        *(_jacobian(system, entries) if task == CHANGE else []),
+        *_chain_rule(system, entries, len(formulas), slots),
+        "return 0.0",
     ]
+
+
+def _sum(parts: list[str], *, exact: bool) -> str:
+    """Fast flows all but cancel, and the rounding of a plain sum would drown the slow ones."""
+    if not exact or len(parts) < 3:
+        return " + ".join(parts)
+    return f"rounded({reduce(lambda total, part: f'add({total}, {part})', parts[1:], f'({parts[0]}, 0.0)')})"
+
+
+def _jacobian(system: System, entries: list[Entry]) -> list[str]:
+    states = len(system.change)
+    places = {"y": (states, states), "v": (states + states**2, system.dynamic)}
+    by_state, by_parameter = (
+        [f"out[{first + row * width + int(name[1:])}] = {value}" for row, name, value in entries if name[0] == kind]
+        for kind, (first, width) in places.items()
+    )
+    with_slopes = ["if with_slopes:", *_indented(by_parameter)] if by_parameter else []
+    return [f"if task == {JACOBIAN}:", *_indented([*by_state, *with_slopes, "return 0.0"])]
+
+
+def _chain_rule(system: System, entries: list[Entry], rows: int, slots: int) -> list[str]:
+    """A loop over the parameters, so that the code grows only with the entries that aren't zero."""
+    states, dynamic = len(system.change), system.dynamic
+    through: list[list[str]] = [[] for _ in range(rows)]
+    direct, used = [], {}
+    for row, name, value in entries:
+        index = int(name[1:])
+        if name[0] == "y":
+            used[f"s{index}"] = f"y[{states + index * dynamic} + slot]"
+            through[row].append(f"product({value} * s{index})")
+        else:
+            direct.append(f"out[{rows + row * slots + index}] += {value}")
+    loop = [f"{name} = {value}" for name, value in used.items()]
+    loop += [f"out[{rows + row * slots} + slot] = {' + '.join(through[row]) or 0.0}" for row in range(rows)]
+    static = [f"out[{rows + slot}] = 0.0" for slot in range(dynamic, slots)]
+    return [*([f"for slot in range({dynamic}):", *_indented(loop)] if dynamic else []), *static, *direct]
 
 
 def _code(node: Any, *, in_slope: bool) -> str:
     """In a slope, zero times infinity is zero. That is the limit of x^h*log(x) and its kin as x goes to zero."""
     if node.is_Symbol:
-        return f"{node.name[0]}[{node.name[1:]}]" if node.name[0] in "yv" else str(node.name)
+        return str(node.name)
     if node.is_number and not node.has(Step, Larger, Expm1, Log1p):
         value = float(node) if node.is_real else math.nan
         return f"({value!r})" if math.isfinite(value) else "math.nan"

@@ -11,7 +11,17 @@ from numba import int64
 from numpy.typing import ArrayLike
 
 from halfmax.arrays import Floats
-from halfmax.engine.native import FLOATS, Kernel, Pointer, Record, after, as_python_function, call, kernel
+from halfmax.engine.native import (
+    FLOATS,
+    Kernel,
+    Pointer,
+    Record,
+    after,
+    as_python_function,
+    call,
+    kernel,
+    raise_deferred,
+)
 
 # About a millisecond of work: below it, starting threads costs more than it saves.
 _READINGS_PER_THREAD = 100_000
@@ -68,4 +78,5 @@ def sweep(
             list(pool.map(fill, pairwise(np.linspace(0, len(rows), threads + 1).astype(int).tolist())))
     else:
         fill((0, len(rows)))
+    raise_deferred()
     return results.reshape(draws.shape[:-1]), details.reshape(*draws.shape[:-1], detail_width)

@@ -149,7 +149,6 @@ class Model:
     reductions: tuple[Negligible, ...] = ()
     group: str | None = None
     jumps: tuple[Jump, ...] = ()
-    solver: str = "dormand-prince"
 
     @property
     def integrates_effects(self) -> bool:
