@@ -160,7 +160,6 @@ class Model:
     group: str | None = None
     is_scheme: bool = False
     jumps: tuple[Jump, ...] = ()
-    solver: str = "dormand-prince"
 
     @property
     def formulas(self) -> list[Expression]:
