@@ -7,8 +7,6 @@ from halfmax.data.dataset import READING, SIGNAL, Dataset
 from halfmax.data.headers import adopt, assign_roles, column_name, response_of, split_header
 from halfmax.errors import InputError, listing, quote, suggestion
 
-_INDIVIDUALS = ("subject", "patient", "individual", "animal", "id")
-
 
 @dataclass(frozen=True)
 class Roles:
@@ -65,7 +63,6 @@ class Roles:
         names = [column_name(header) for header in headers]
         for role in (*self.observed, "time", "curve", *({"substrate", "inhibitor"} & self.names)):
             adopt(names, role, keep=self.observed)
-        adopt(names, "curve", _INDIVIDUALS, keep=(*self.observed, *self.names))
         if self.time_zero:
             adopt(names, "time", ("date",))
         return names

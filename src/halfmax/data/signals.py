@@ -11,6 +11,8 @@ from halfmax.data.roles import Roles
 from halfmax.data.units import unit_text
 from halfmax.errors import InputError, listing, quote
 
+_INDIVIDUALS = ("subject", "patient", "individual", "animal", "id")
+
 
 def stacked(parts: Sequence[Dataset]) -> Dataset:
     """One table from the same rows with different readings. Signals need not be read at the same times."""
@@ -35,15 +37,16 @@ def stacked(parts: Sequence[Dataset]) -> Dataset:
 
 
 def as_observed(table: Dataset, roles: Roles) -> Dataset:
-    """With its signals named as the models name them, and with a name for each set of the conditions that they use."""
+    """With its signals named as the models name them, and a curve for each individual or set of conditions."""
     if table.names_signals:
         plain = {label: column_name(label) for label in set(table.labels(SIGNAL))}
         table = table.with_column(SIGNAL, np.array([plain[label] for label in table.labels(SIGNAL)], dtype=object))
         _check_signals(table, roles.observed)
     used = [name for name in table.names if name in roles.names and name not in ("time", table.response)]
     varied = [name for name in used if len(set(table.labels(name))) > 1]
-    if table.has_curves and "curve" not in table.columns and not set(varied) <= set(CONCENTRATIONS):
-        table = table.with_column("curve", table.labels("+".join(varied)))
+    naming = [name for name in _INDIVIDUALS if name in table.columns][:1] or varied
+    if table.has_curves and "curve" not in table.columns and not set(naming) <= set(CONCENTRATIONS):
+        table = table.with_column("curve", table.labels("+".join(naming)))
     return table
 
 

@@ -3,7 +3,7 @@
 import textwrap
 
 from halfmax.models.catalogue import ARTEFACTS, CATALOGUE
-from halfmax.models.laws import NEGLIGIBLE, Artefact, Law
+from halfmax.models.laws import NEGLIGIBLE, Artefact, Law, Reduction
 
 
 def law_text(law: Law) -> str:
@@ -42,10 +42,7 @@ def _about_law(law: Law) -> tuple[str, dict[str, str]]:
         f"Without `{name}` it takes {' or '.join(f'`{each}`' for each in others)}."
         for name, others in law.stand_ins.items()
     ]
-    notes += [
-        f"It counts as {each.law} if `{each.formula}` is {_range(each.low, each.high)}{' at the lowest level' * each.at_least}."
-        for each in law.reductions
-    ]
+    notes += [f"It counts as {each.law} if `{each.formula}` is {_range(each)}." for each in law.reductions]
     meanings = {
         name: meaning + (f"; {law.defaults[name]}" if name in law.defaults else "")
         for name, meaning in law.parameters.items()
@@ -65,8 +62,9 @@ def _about_artefact(artefact: Artefact) -> tuple[list[str], str, dict[str, str]]
     return lines, notes, {artefact.parameter: artefact.meaning + (f"; {artefact.default}" if artefact.default else "")}
 
 
-def _range(low: float, high: float) -> str:
-    return f"from {low:g} to {high:g}" if low else f"under {high:g}"
+def _range(reduction: Reduction) -> str:
+    ends = f"from {reduction.low:g} to {reduction.high:g}" if reduction.low else f"under {reduction.high:g}"
+    return ends + " at the lowest level" * reduction.at_least
 
 
 def _for_terminal(name: str, lines: list[str], notes: str, meanings: dict[str, str]) -> str:

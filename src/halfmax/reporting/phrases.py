@@ -270,9 +270,8 @@ def times_text(
 ) -> str:
     product, clock = (unit_after(unit) for unit in product_and_time_units(fit.data, target.signal))
     unit = unit_after(fit.data.unit("substrate")) if "substrate" in fit.columns else ""
-    lines = [
-        f"Time to {'fall to ' * target.falling}{target.amount:g}{product} of {target.signal.replace('_', ' ')}, by {fit.name}: median and 95% interval"
-    ]
+    goal = f"{'fall to ' * target.falling}{target.amount:g}{product} of {target.signal.replace('_', ' ')}"
+    lines = [f"Time to {goal}, by {fit.name}: median and 95% interval"]
     lines += [
         f"New wells have {name.replace('_', ' ')} {value:g}{unit_after(fit.data.unit(name))}."
         for name, value in others.items()

@@ -59,8 +59,8 @@ def simulate(
 
     With a `time` column it holds progress curves, and otherwise rates. `unit` is that of the readings. The
     imperfections are `noise` (1% unless given), `proportional_noise`, `pipetting`, `dilution`, `gain`, `drift`,
-    `baseline`, `day` and `dead_time`; docs/simulation.md defines them. A scheme's `errors` may be log-normal, poisson or
-    negative-binomial.
+    `baseline`, `day` and `dead_time`; docs/simulation.md defines them. A scheme's `errors` may be log-normal,
+    poisson or negative-binomial.
     """
     return simulated(model, values, design, repeats, unit, seed, errors, imperfections).to_frame()
 
