@@ -123,7 +123,7 @@ def test_end_points_have_a_protocol_for_each_row():
     assert problem.predict(values_of(problem, constants)) == pytest.approx(exact, rel=1e-8)
     assert_slopes_match_differences(problem, constants)
     with pytest.raises(InputError, match="not in order"):
-        Problem(model, hm.read(table.assign(wait=-wait)))
+        Problem(model, hm.read(table.assign(wait=-0.5, run=1.0)))
 
 
 @pytest.mark.parametrize("change", ["k*x^2", "k*log(x - 2)", "-k*x^0.5 - 1", "k*cos(1e6*time)"])

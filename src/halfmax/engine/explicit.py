@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from halfmax.engine.equations import CHANGE
-from halfmax.engine.native import Pointer, Struct, after, call, floats, helper, integers
+from halfmax.engine.native import Pointer, Struct, after, call, floats, inlined, integers
 from halfmax.engine.stepping import ARRIVED, FAILED, STIFF, note_sizes, parts, stepper
 
 # A step that spans this many lifetimes of the fastest decay is held back by that decay, and not by the solution.
 _HELD_BACK, _SLIGHTLY_HELD_BACK = 0.8, 0.1
-# Changing method pays after a few such steps, if many more would follow.
+# Changing method pays after a few such steps, if many more would follow. A single state gets longer: as a
+# rule it is a substrate running out, which soon ends.
 _SIGNS, _MANY_STEPS, _TOO_MANY_STEPS = 4, 200, 5000
 
 # Orders five and four, with Shampine's interpolant of order four.
@@ -26,6 +27,7 @@ _STAGES = np.array(
         [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84],
     ]
 ).ravel()
+_APART = _STAGES[36:] - _STAGES[30:36]
 _ERROR = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40])
 _BEND = np.array(
     [
@@ -44,7 +46,7 @@ def explicit_work(size: int) -> int:
     return 12 * size
 
 
-@helper
+@inlined
 def _weighted(weights: Pointer, first: int, count: int, slopes: Pointer, size: int, item: int) -> float:
     total = 0.0
     for stage in range(count):
@@ -73,17 +75,16 @@ def dormand_prince(course: Struct, run: Struct, inputs: Pointer, out: Pointer, w
         if not step > 0 or run.steps > run.most_steps:
             return FAILED
         for stage in range(1, 7):
-            point = trial if stage == 6 else between
             for item in range(size):
-                point[item] = y[item] + step * _weighted(_STAGES, 6 * stage, stage, slopes, size, item)
+                trial[item] = y[item] + step * _weighted(_STAGES, 6 * stage, stage, slopes, size, item)
             now = origin + t + _NODES[stage] * step
-            call(equations, (CHANGE, with_slopes, now, point, inputs, after(slopes, stage * size)))
+            call(equations, (CHANGE, with_slopes, now, trial, inputs, after(slopes, stage * size)))
         # The last two stages share their time, so their difference shows the fastest decay.
         error, gap, decay = 0.0, 0.0, 0.0
         for state in range(states):
             weight = 1 / (run.tolerance * (abs(trial[state]) + floors[state]))
             error += (step * _weighted(_ERROR, 0, 7, slopes, size, state) * weight) ** 2
-            apart = (trial[state] - between[state]) * weight
+            apart = step * _weighted(_APART, 0, 6, slopes, size, state) * weight
             gap += apart * apart
             decay += apart * step * (slopes[5 * size + state] - slopes[6 * size + state]) * weight
         if not error <= 1:
@@ -111,7 +112,7 @@ def dormand_prince(course: Struct, run: Struct, inputs: Pointer, out: Pointer, w
         t = reached
         limit = _SLIGHTLY_HELD_BACK if end - t > _TOO_MANY_STEPS * step and run.steps > _MANY_STEPS else _HELD_BACK
         signs = signs + 1 if decay > limit * gap else signs - (signs > 0)
-        if signs >= _SIGNS and end - t > _MANY_STEPS * step:
+        if signs >= (_SIGNS if states > 1 else _MANY_STEPS) and end - t > _MANY_STEPS * step:
             run.t, run.step, run.reading = t, step, reading
             return STIFF
         step *= 0.9 * math.pow(error, -0.1) if error > 1e-8 else 5.7

@@ -9,13 +9,11 @@ import math
 
 from halfmax.engine.equations import CHANGE, JACOBIAN
 from halfmax.engine.linear import add_multiple, factorise, solve
-from halfmax.engine.native import Pointer, Struct, after, call, floats, helper, integers
+from halfmax.engine.native import Pointer, Struct, after, call, floats, inlined, integers
 from halfmax.engine.stepping import ARRIVED, FAILED, note_sizes, parts, stepper
 
 _HIGHEST = 5
 _ROWS = _HIGHEST + 3
-# Errors add up over more steps than Runge-Kutta takes, and no higher order is there to hide them.
-_TIGHTER = 0.5
 _ITERATIONS, _CONVERGED = 4, 0.01
 
 
@@ -23,7 +21,7 @@ def implicit_work(states: int, size: int) -> int:
     return (_ROWS + 2) * size + 2 * states**2 + 6 * states + 4 * _ROWS
 
 
-@helper
+@inlined
 def _norm(vector: Pointer, weights: Pointer, count: int) -> float:
     total = 0.0
     for item in range(count):
@@ -31,7 +29,7 @@ def _norm(vector: Pointer, weights: Pointer, count: int) -> float:
     return math.sqrt(total)
 
 
-@helper
+@inlined
 def _growth(error: float, order: int) -> float:
     """The factor on the step that would bring this error well within the tolerance."""
     return math.pow(4 * error + 1e-10, -1 / (order + 1))
@@ -84,7 +82,7 @@ def backward_differences(course: Struct, run: Struct, inputs: Pointer, out: Poin
                 value += stretches[row] * table[row * size + state]
                 slope += shares[row] * stretches[row] * table[row * size + state]
             y[state], trend[state], moved[state] = value, slope, 0.0
-            weights[state] = row_weights[state] = 1 / (_TIGHTER * run.tolerance * (abs(table[state]) + floors[state]))
+            weights[state] = row_weights[state] = 1 / (run.tolerance * (abs(table[state]) + floors[state]))
         call(equations, (JACOBIAN, with_slopes, now, y, inputs, change))
         for item in range(states * states):
             # An infinite slope, as of a root at zero, would freeze its state.
@@ -96,10 +94,10 @@ def backward_differences(course: Struct, run: Struct, inputs: Pointer, out: Poin
         error = math.inf
         for iteration in range(_ITERATIONS):
             if iteration:
-                call(equations, (CHANGE, with_slopes * 0, now, y, inputs, change))
+                call(equations, (CHANGE, 0, now, y, inputs, change))
             for state in range(states):
                 change[state] = reach * (change[state] - trend[state]) - moved[state]
-            solve(matrix, states, pivots, change, states // states)
+            solve(matrix, states, pivots, change, 1)
             for state in range(states):
                 moved[state] += change[state]
                 y[state] += change[state]

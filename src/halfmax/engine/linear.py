@@ -1,22 +1,22 @@
 """Small linear systems, inside kernels. Most entries of a scheme's matrix are zero, and those are skipped."""
 
-from halfmax.engine.native import Pointer, after, helper
+from halfmax.engine.native import Pointer, after, inlined
 
 
-@helper
+@inlined
 def add_multiple(target: Pointer, factor: float, source: Pointer, count: int) -> None:
     for item in range(count):
         target[item] += factor * source[item]
 
 
-@helper
+@inlined
 def _swap(rows: Pointer, first: int, second: int, width: int) -> None:
     for item in range(width):
         one, other = first * width + item, second * width + item
         rows[one], rows[other] = rows[other], rows[one]
 
 
-@helper
+@inlined
 def factorise(matrix: Pointer, size: int, weights: Pointer, pivots: Pointer) -> None:
     """LU in place, with the diagonal inverted. `weights` free the rows of units, and are swapped along with them."""
     for column in range(size):
@@ -38,7 +38,7 @@ def factorise(matrix: Pointer, size: int, weights: Pointer, pivots: Pointer) -> 
                 add_multiple(after(entry, 1), -entry[0], after(pivot, 1), size - column - 1)
 
 
-@helper
+@inlined
 def solve(matrix: Pointer, size: int, pivots: Pointer, sides: Pointer, width: int) -> None:
     """Replace `sides`, which has `width` columns, by the solution."""
     for row in range(size):

@@ -40,6 +40,8 @@ _DEFERRED: list[BaseException] = []
 
 # Division by zero gives inf or nan, which the samplers reject, and never an exception.
 helper = register_jitable(error_model="numpy")
+# For inner loops, where a call would cost more than the work.
+inlined = register_jitable(error_model="numpy", forceinline=True)
 allocate = types.ExternalFunction("PyMem_RawCalloc", FLOATS(types.intp, types.intp))
 release = types.ExternalFunction("PyMem_RawFree", types.void(FLOATS))
 

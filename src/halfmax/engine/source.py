@@ -14,6 +14,8 @@ from halfmax.models.expressions import Expression, Name, Number
 # A partial derivative: of which formula, by which input, and the name that holds it.
 type Entry = tuple[int, str, str]
 
+_MOST_WRITTEN_OUT = 100
+
 
 class Step(sympy.Function):
     """1 above zero, else 0."""
@@ -69,27 +71,27 @@ _TEMPLATES = {
 }
 _HEADER = """import math
 
-from halfmax.engine.native import helper
+from halfmax.engine.native import inlined
 
 
-@helper
+@inlined
 def larger(a, b):
     return b if b > a else a
 
 
-@helper
+@inlined
 def product(x):
     return x if x == x else 0.0
 
 
-@helper
+@inlined
 def add(total, term):
     value = total[0] + term
     part = value - total[0]
     return value, total[1] + ((total[0] - (value - part)) + (term - part))
 
 
-@helper
+@inlined
 def rounded(total):
     return total[0] + total[1]
 
@@ -181,21 +183,28 @@ def _jacobian(system: System, entries: list[Entry]) -> list[str]:
 
 
 def _chain_rule(system: System, entries: list[Entry], rows: int, slots: int) -> list[str]:
-    """A loop over the parameters, so that the code grows only with the entries that aren't zero."""
+    """Written out for each parameter if that is short, since it runs faster, and otherwise as a loop over them."""
     states, dynamic = len(system.change), system.dynamic
-    through: list[list[str]] = [[] for _ in range(rows)]
-    direct, used = [], {}
-    for row, name, value in entries:
-        index = int(name[1:])
-        if name[0] == "y":
-            used[f"s{index}"] = f"y[{states + index * dynamic} + slot]"
-            through[row].append(f"product({value} * s{index})")
-        else:
-            direct.append(f"out[{rows + row * slots + index}] += {value}")
-    loop = [f"{name} = {value}" for name, value in used.items()]
-    loop += [f"out[{rows + row * slots} + slot] = {' + '.join(through[row]) or 0.0}" for row in range(rows)]
-    static = [f"out[{rows + slot}] = 0.0" for slot in range(dynamic, slots)]
-    return [*([f"for slot in range({dynamic}):", *_indented(loop)] if dynamic else []), *static, *direct]
+    direct = {(row, int(name[1:])): value for row, name, value in entries if name[0] == "v"}
+    through = [
+        [(int(name[1:]), value) for at, name, value in entries if at == row and name[0] == "y"] for row in range(rows)
+    ]
+
+    def terms(row: int, slot: int | str) -> list[str]:
+        return [f"product({value} * y[{states + state * dynamic} + {slot}])" for state, value in through[row]]
+
+    lines, looped = [], dynamic if len(entries) * dynamic > _MOST_WRITTEN_OUT else 0
+    if looped:
+        loop = [f"out[{rows + row * slots} + slot] = {' + '.join(terms(row, 'slot')) or 0.0}" for row in range(rows)]
+        lines += [f"for slot in range({looped}):", *_indented(loop)]
+    for row in range(rows):
+        for slot in range(slots):
+            target, own = f"out[{rows + row * slots + slot}]", [direct[row, slot]] if (row, slot) in direct else []
+            if slot >= looped:
+                lines.append(f"{target} = {' + '.join(own + (terms(row, slot) if slot < dynamic else [])) or 0.0}")
+            elif own:
+                lines.append(f"{target} += {own[0]}")
+    return lines
 
 
 def _code(node: Any, *, in_slope: bool) -> str:

@@ -4,7 +4,7 @@ A stepper carries the states from `run.t` to `run.end`, both counted from `run.o
 `run.stop` on its way.
 """
 
-from halfmax.engine.native import FLOATS, Pointer, Struct, after, floats, helper, kernel, record_reader, record_type
+from halfmax.engine.native import FLOATS, Pointer, Struct, after, floats, inlined, kernel, record_reader, record_type
 
 COURSE = record_type(
     "equations solver stepper stiff_stepper failures states dynamic parameters conditions tracks longest work "
@@ -23,7 +23,7 @@ FAILED, ARRIVED, STIFF = 0.0, 1.0, 2.0
 HIDDEN_DEPTH, READ_DEPTH = 1e-6, 1e-12
 
 
-@helper
+@inlined
 def parts(course: Struct, work: Pointer) -> tuple[Pointer, Pointer, Pointer, Pointer, Pointer]:
     """For each state its peak, its floor, and its floor while rising from zero. Then `y`, and the stepper's own."""
     states = course.states
@@ -31,7 +31,7 @@ def parts(course: Struct, work: Pointer) -> tuple[Pointer, Pointer, Pointer, Poi
     return work, after(work, states), after(work, 2 * states), y, after(y, states * (1 + course.dynamic))
 
 
-@helper
+@inlined
 def note_sizes(course: Struct, work: Pointer) -> None:
     """Set each floor, below which a state's error is held to an absolute size."""
     peaks, floors, first_floors, y, _ = parts(course, work)
