@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from support import MM, problem_for, rates
+from scipy import stats
+from support import MM, central_differences, problem_for, rates
 
 import halfmax as hm
 from halfmax.data.units import parse_unit
@@ -35,7 +36,19 @@ SPECS = [
 
 
 def test_every_listed_distribution_is_tested():
-    assert {family for family, _, _ in SPECS} == set(FAMILIES)
+    assert {family for family, _, _ in SPECS} == set(FAMILIES) - {"LogUniform"}
+
+
+def test_log_uniform_matches_scipy():
+    priors = {"b": "LogUniform(1e-3, 1e4)", "sigma": 30}
+    problem = problem_for(rates(), "rate = b + 2*substrate", errors="constant", priors=priors)
+    values, exact = problem.layout.priors[0].quantile([0.03, 0.5, 0.95]), stats.loguniform(1e-3, 1e4)
+    assert values == pytest.approx(exact.ppf([0.03, 0.5, 0.95]))
+    assert problem.log_prior(values[:, None]) == pytest.approx(exact.logpdf(values))
+    point = problem.to_points(values[1:2])
+    assert problem.log_density_and_gradient(point)[1] == pytest.approx(
+        central_differences(problem.log_density, point), abs=1e-5
+    )
 
 
 @pytest.mark.parametrize(("family", "arguments", "keywords"), SPECS)

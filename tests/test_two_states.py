@@ -46,8 +46,8 @@ def table(noise):
         exact = bateman(TRUTH["share"][well] * dose, TRUTH["k1"], TRUTH["k2"][variant], TIME)
         for signal, mean, sigma in zip(MODEL.signals, exact, TRUTH["sigma"], strict=True):
             labels = {"curve": f"w{well}", "variant": f"v{variant}", "signal": signal, "dose": dose, "time": TIME}
-            parts.append(pd.DataFrame({**labels, "product": mean + noise * sigma * rng.normal(size=len(TIME))}))
-    return hm.read(pd.concat(parts))
+            parts.append(pd.DataFrame({**labels, "reading": mean + noise * sigma * rng.normal(size=len(TIME))}))
+    return hm.read(pd.concat(parts), observed=list(MODEL.signals))
 
 
 def test_predictions_match_the_closed_form():

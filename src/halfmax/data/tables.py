@@ -24,7 +24,7 @@ MAX_COLUMNS = 200
 _HEADER_WITHIN = 100
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",\t;|"
-_NUMBER_OR_GAP = re.compile(r"([<>]? ?[+\-−]?[\d.,]+(e[+-]?\d+)?|n/?a|nan)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[<>]? ?[+\-−]?[\d.,]+([eE][+-]?\d+)?")
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods")
 EXPECTED = (
     "Rates need headers like 'substrate (uM),rate (nmol/min)', "
@@ -144,16 +144,21 @@ def _find_numbers(text: str, source: str, roles: Roles) -> tuple[str, int, list[
     """For columns that are named by position: the table starts at the first row with a number where a reading goes."""
     last = max(map(int, roles.columns.values()))
     _check_columns(last, source)
+    found = []
     for separator in "\t;|, ":
         above: list[str] = []
         for line, cells in _top_rows(text, separator, source):
             headers = above if len(above) == len(cells) else [""] * len(cells)
             names = roles.names_of(roles.renamed(headers[:MAX_COLUMNS]))
             readings = [cells[names.index(name)] for name in roles.readings_in(names)]
-            if len(cells) >= last and readings and all(map(_NUMBER_OR_GAP.fullmatch, readings)):
+            if len(cells) >= last and any(map(_NUMBER.fullmatch, readings)):
                 _check_columns(len(headers), source)
-                return separator, line - 1, headers
-            above = cells
+                found.append((separator, line - 1, headers))
+                break
+            # A row of data whose reading is missing is no header.
+            above = above if any(map(_NUMBER.fullmatch, cells)) else cells
+    if found:
+        return min(found, key=lambda each: each[1])
     wanted = f"the readings of {listing(roles.observed)}" if roles.observed else "'rate', or 'time' and 'product'"
     raise InputError(
         f"{source} has no row of {last} or more cells with {wanted} in the columns that were named by position "
