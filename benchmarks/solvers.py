@@ -145,7 +145,7 @@ def stan(python, cases):
     shared = {"n": len(case.times), "times": case.times.tolist(), "rtol": 1e-6, "atol": 1e-6}
     jobs = [({**shared, "readings": each.values.tolist()}, each.constants) for each in cases]
     done = subprocess.run(
-        [*python, "-c", STAN_RUN], input=json.dumps([code, jobs]), stdout=subprocess.PIPE, text=True, check=True
+        [*python, "-c", STAN_RUN], input=json.dumps([code, jobs]), capture_output=True, text=True, check=True
     )
     return json.loads(done.stdout.splitlines()[-1])
 

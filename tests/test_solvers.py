@@ -75,6 +75,23 @@ def test_each_state_is_accurate_whatever_the_size_of_the_others(cells, drug):
     assert solved == pytest.approx(np.concatenate(exact), rel=3e-5, abs=0)
 
 
+@pytest.mark.parametrize("fast", [7.0, 1e3, 1e6])
+def test_a_state_may_decay_into_the_rounding_of_another(fast):
+    constants, t = {"k": 1.3, "fast": fast}, np.linspace(1, 100, 30)
+    model = model_of({"p": ("0", "k*(3 - p)"), "x": ("0", "k*(3 - p) - fast*x")}, "x", constants)
+    exact = 3.9 / (fast - 1.3) * (np.exp(-1.3 * t) - np.exp(-fast * t))
+    assert predicted(model, constants, t) == pytest.approx(exact, abs=1e-8 / fast)
+
+
+@pytest.mark.parametrize("k", [7.0, 1e6])
+def test_a_state_that_has_decayed_away_may_be_under_a_fractional_power(k):
+    constants, t = {"x0": 10.0, "k": k, "h": 1.5}, np.linspace(10, 100, 10)
+    states = DECAY | {"effect": ("0", "k*x^h/(1 + x^h)"), "same": ("0", "k/(1 + (1/x)^h)")}
+    problem = problem_of(model_of(states, ["effect + x^1.5", "same"], constants), t)
+    assert problem.predict(values_of(problem, constants)) == pytest.approx(np.log1p(10**1.5) / 1.5, rel=1e-7)
+    assert_slopes_match_differences(problem, constants)
+
+
 def test_the_end_of_a_long_chain_rises_from_zero():
     states = {"x0": ("1", "-k*x0")} | {f"x{i}": ("0", f"k*x{i - 1} - k*x{i}") for i in range(1, 20)}
     times = np.linspace(2, 25, 12)
@@ -126,7 +143,7 @@ def test_end_points_have_a_protocol_for_each_row():
         Problem(model, hm.read(table.assign(wait=-0.5, run=1.0)))
 
 
-@pytest.mark.parametrize("change", ["k*x^2", "k*log(x - 2)", "-k*x^0.5 - 1", "k*cos(1e6*time)"])
+@pytest.mark.parametrize("change", ["k*x^2", "k*log(x - 2)", "-k*(x - 0.5)^0.5 - 1", "k*cos(1e6*time)"])
 def test_failures_are_rejected_counted_and_quick(change):
     constants = {"k": 1.0, "fast": 1e6}
     model = model_of({"x": ("1", change), "z": ("0", "fast*(x - z)")}, "z", constants)

@@ -6,7 +6,7 @@ import numpy as np
 
 from halfmax.engine.equations import CHANGE
 from halfmax.engine.native import Pointer, Struct, after, call, floats, inlined, integers
-from halfmax.engine.stepping import ARRIVED, FAILED, STIFF, note_sizes, parts, stepper
+from halfmax.engine.stepping import ARRIVED, FAILED, STIFF, allow_for_rounding, note_sizes, parts, stepper
 
 # A step that spans this many lifetimes of the fastest decay is held back by that decay, and not by the solution.
 _HELD_BACK, _SLIGHTLY_HELD_BACK = 0.8, 0.1
@@ -83,7 +83,10 @@ def dormand_prince(course: Struct, run: Struct, inputs: Pointer, out: Pointer, w
         error, gap, decay = 0.0, 0.0, 0.0
         for state in range(states):
             weight = 1 / (run.tolerance * (abs(trial[state]) + floors[state]))
-            error += (step * _weighted(_ERROR, 0, 7, slopes, size, state) * weight) ** 2
+            own = (step * _weighted(_ERROR, 0, 7, slopes, size, state) * weight) ** 2
+            error += own
+            if own > 1:
+                allow_for_rounding(course, run, work, state, weight)
             apart = step * _weighted(_APART, 0, 6, slopes, size, state) * weight
             gap += apart * apart
             decay += apart * step * (slopes[5 * size + state] - slopes[6 * size + state]) * weight

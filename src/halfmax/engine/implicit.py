@@ -10,7 +10,7 @@ import math
 from halfmax.engine.equations import CHANGE, JACOBIAN
 from halfmax.engine.linear import add_multiple, factorise, solve
 from halfmax.engine.native import Pointer, Struct, after, call, floats, inlined, integers
-from halfmax.engine.stepping import ARRIVED, FAILED, note_sizes, parts, stepper
+from halfmax.engine.stepping import ARRIVED, FAILED, allow_for_rounding, note_sizes, parts, stepper
 
 _HIGHEST = 5
 _ROWS = _HIGHEST + 3
@@ -105,6 +105,9 @@ def backward_differences(course: Struct, run: Struct, inputs: Pointer, out: Poin
                 error = _norm(moved, weights, states) * step / next_ages[order + 1]
                 break
         if not error <= 1:
+            for state in range(states):
+                if abs(moved[state]) * weights[state] > 1:
+                    allow_for_rounding(course, run, work, state, weights[state])
             refusals += 1
             step *= _growth(error, order) if error < 100 and refusals < 3 else 0.25
             if refusals > 1 and order > 1:

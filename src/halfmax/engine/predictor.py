@@ -150,6 +150,7 @@ class Predictor:
         medians = [prior.quantile(np.array([0.5]))[0] for prior in self.layout.priors]
         pilot = self.record.changed(tolerance=_PILOT_TOLERANCE)
         steps, _ = sweep(_predict, pilot, 1, medians, width=len(medians), detail_width=len(self.dataset), readings=0)
+        # Fitted to timings of 3 to 60 states.
         return int(steps * (4 + states * (3 + dynamic) / 2))
 
     def predict(self, draws: Floats) -> Floats:

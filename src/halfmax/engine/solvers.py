@@ -34,11 +34,12 @@ solver = kernel(COURSE, int64, FLOATS, FLOATS, int64, float64, FLOATS)
 # Most rate laws never turn stiff, and shouldn't wait for that kernel to compile.
 STEPPERS = {"stepper": dormand_prince, "stiff_stepper": OnDemand(backward_differences)}
 
-MAX_STEPS, _STEPS_PER_JUMP = 20_000, 1_000
+# At a fit's loosest tolerance. Tighter ones get more, so that what could be fitted can be predicted.
+MAX_STEPS, _STEPS_PER_JUMP, _AT_TOLERANCE = 20_000, 1_000, 1e-6
 # A state that starts at zero has no size to measure its error by. So it borrows a floor, far below the smallest of the
 # others. If its own peak then turns out not to be well above that floor, the track is solved again with a lower one.
 _BORROWED, _WELL_ABOVE, _ATTEMPTS = 1e-9, 1e3, 5
-_SIZE_IF_ALL_ZERO = 1e-6
+_SIZE_IF_ALL_ZERO, _UNDERFLOW = 1e-6, 1e-250
 
 
 def work_size(states: int, dynamic: int) -> int:
@@ -99,7 +100,6 @@ def _follow(course: Struct, run: Struct, track: int, inputs: Pointer, out: Point
         if stop == last:
             break
         t, reading = until, stop
-        run.most_steps += _STEPS_PER_JUMP
         call(course.equations, (integers(course.jump_tasks)[jump], with_slopes, t, y, inputs, jumped))
         for item in range(run.size):
             y[item] = jumped[item]
@@ -114,16 +114,18 @@ def differential(
     run.task, run.first = OBSERVE + integers(course.signal)[track], integers(course.bounds)[track]
     run.width, run.size = width, course.states * (1 + course.dynamic) if width > 1 else course.states
     run.tolerance, run.steps = tolerance, 0
+    more = math.pow(_AT_TOLERANCE / tolerance, 0.2) if tolerance < _AT_TOLERANCE else 1.0
+    allowed = (MAX_STEPS + _STEPS_PER_JUMP * course.jumps) * more
     peaks, _, first_floors, _, _ = parts(course, rest)
     for state in range(course.states):
         peaks[state] = first_floors[state] = 0.0
     for _attempt in range(_ATTEMPTS):
-        run.most_steps = run.steps + MAX_STEPS
+        run.most_steps = run.steps + int(allowed)
         if not _follow(course, run, track, inputs, out, rest):
             break
         sound = True
         for state in range(course.states):
-            if 0 < peaks[state] < _WELL_ABOVE * first_floors[state] > 1e-250:
+            if _UNDERFLOW < peaks[state] < _WELL_ABOVE * first_floors[state]:
                 first_floors[state], sound = _BORROWED * peaks[state], False
             peaks[state] = 0.0
         if sound:

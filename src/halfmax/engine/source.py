@@ -39,19 +39,35 @@ class Log1p(sympy.Function):
         return 1 / (1 + self.args[0])
 
 
+class Base(sympy.Function):
+    """A state under a power, and zero where a negative state would have no such power."""
+
+    def fdiff(self, argindex: int = 1) -> Any:
+        return Step(self**2) if argindex == 1 else sympy.S.Zero
+
+
+def _raised(base: Any, exponent: Any) -> Any:
+    """An amount that has decayed away may lie a hair below zero, and that mustn't make its Hill term nan."""
+    states = [symbol for symbol in base.free_symbols if symbol.name[0] == "y"]
+    whole = exponent.is_Number and float(exponent).is_integer()
+    if len(states) == 1 and not whole and base.as_independent(*states, as_Add=False)[1] in (states[0], 1 / states[0]):
+        base = base.xreplace({states[0]: Base(states[0], exponent)})
+    return base**exponent
+
+
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "+": lambda a, b: a + b,
     "-": lambda a, b: a - b,
     "*": lambda a, b: a * b,
     "/": lambda a, b: a * b**-1,
-    "^": lambda a, b: a**b,
+    "^": _raised,
     "negative": lambda a: -a,
     "exp": sympy.exp,
     "expm1": Expm1,
     "log": sympy.log,
     "log1p": Log1p,
     "log10": lambda a: sympy.log(a) / math.log(10),
-    "sqrt": lambda a: a**0.5,
+    "sqrt": lambda a: _raised(a, sympy.Float(0.5)),
     "tanh": sympy.tanh,
     "sin": sympy.sin,
     "cos": sympy.cos,
@@ -62,6 +78,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 _TEMPLATES = {
     Step: "(1.0 if {} > 0.0 else 0.0)",
     Larger: "larger({}, {})",
+    Base: "base({}, {})",
     Expm1: "math.expm1({})",
     Log1p: "math.log1p({})",
     **{
@@ -77,6 +94,11 @@ from halfmax.engine.native import inlined
 @inlined
 def larger(a, b):
     return b if b > a else a
+
+
+@inlined
+def base(state, exponent):
+    return 0.0 if state < 0.0 and exponent % 1.0 else state
 
 
 @inlined

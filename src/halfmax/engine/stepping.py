@@ -21,6 +21,8 @@ FAILED, ARRIVED, STIFF = 0.0, 1.0, 2.0
 # A state's error is relative to its own size, until it has fallen to this share of its own peak. One that a signal
 # reads is followed further, since it may be read on a log scale.
 HIDDEN_DEPTH, READ_DEPTH = 1e-6, 1e-12
+# An error under this share of a state's peak may be mere rounding.
+_ROUNDING = 1e-13
 
 
 @inlined
@@ -38,4 +40,16 @@ def note_sizes(course: Struct, work: Pointer) -> None:
     for state in range(course.states):
         rising = abs(y[state]) >= peaks[state]
         peaks[state] = abs(y[state]) if rising else peaks[state]
-        floors[state] = floats(course.depths)[state] * peaks[state] + (first_floors[state] if rising else 0.0) + 1e-280
+        floor = floats(course.depths)[state] * peaks[state] + (first_floors[state] if rising else 0.0) + 1e-280
+        floors[state] = floor if rising or floor > 0.9 * floors[state] else 0.9 * floors[state]
+
+
+@inlined
+def allow_for_rounding(course: Struct, run: Struct, work: Pointer, state: int, weight: float) -> None:
+    """Raise, for a while, the floor of a state that spoiled a step.
+
+    One that is fed by the difference of two large amounts ends up as noise, which no shorter step would mend.
+    """
+    peaks, floors, _, _, _ = parts(course, work)
+    if _ROUNDING * peaks[state] * weight > 1:
+        floors[state] = 10 / (weight * run.tolerance)
