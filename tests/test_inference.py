@@ -65,14 +65,6 @@ def test_nuts_tries_again_when_its_diagnostics_fail(monkeypatch):
     assert not hm.fit(rates(), "hill", sampler="nuts").passed
 
 
-def test_two_equal_modes_are_never_passed_off_as_one():
-    substrate = np.geomspace(0.01, 1000, 40)
-    rate = hill(substrate, 30, 0.1) + hill(substrate, 70, 100) + 0.2 * np.random.default_rng(0).normal(size=40)
-    fits = hm.fit(pd.DataFrame({"s": substrate, "v": rate}), "rate = v1*S/(k1 + S) + v2*S/(k2 + S)", errors="constant")
-    assert not fits.passed
-    assert "tell them apart" in fits.findings[0].message
-
-
 @pytest.mark.parametrize("sampler", ["auto", "nuts"])
 def test_the_seed_decides_the_numbers(sampler):
     first, again, other = (hm.fit(rates(), MM, sampler=sampler, seed=seed).to_dict() for seed in (5, 5, 6))

@@ -10,6 +10,7 @@ from halfmax.analysis.goodness import r_squared
 from halfmax.analysis.potency import inactive
 from halfmax.analysis.residual_checks import residual_findings
 from halfmax.analysis.sensitivity import SENSITIVE, prior_sensitivity
+from halfmax.analysis.several_modes import several_modes
 from halfmax.analysis.shape import MISFIT, bending_evidence
 from halfmax.arrays import Floats
 from halfmax.data.dataset import CONCENTRATIONS
@@ -61,6 +62,7 @@ def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Fi
         found += [
             *own,
             *(() if beyond else _failed(fit)),
+            *several_modes(fit),
             *_undetermined(fit, explained=explained),
             *_ignored_condition(fit, fits),
             *_no_kcat(fit),

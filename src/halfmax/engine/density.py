@@ -23,10 +23,13 @@ from halfmax.engine.native import (
 )
 from halfmax.engine.predictor import gather_inputs
 from halfmax.engine.scoring import BY_WELL, GRADIENT, SUMMARIES
+from halfmax.engine.shear import unsheared
 from halfmax.engine.solvers import course_at
 from halfmax.models.distributions import Shape
 
-POSTERIOR = record_type("log_likelihood likelihood course size wells priors anchors spreads amplitude factor_task")
+POSTERIOR = record_type(
+    "log_likelihood likelihood course size wells priors anchors spreads amplitude factor_task sigma cv", "log_reading"
+)
 
 # Beside VALUE and GRADIENT, which take a point, and BY_WELL and SUMMARIES, which take values:
 TO_VALUES, LOG_PRIOR = 4, 5
@@ -123,12 +126,15 @@ def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
     work = allocate(3 * size + 1 + course.parameters + course.work, 8)
     values, stretches, by_value = out if task == TO_VALUES else work, after(work, size), after(work, 2 * size)
     factor, inputs = after(work, 3 * size), after(work, 3 * size + 1 + course.parameters)
-    total = 0.0
+    total, sigma, cv, sigmas_share = 0.0, record.sigma if task != LOG_PRIOR else -1, record.cv, 0.0
     for position in range(size):
         values[position] = given[position]
+    if sigma >= 0:
+        values[sigma], values[cv], sigmas_share = unsheared(given[sigma], given[cv], record.log_reading)
+    for position in range(size):
         if task != LOG_PRIOR:
             prior = after(priors, position * _ROW)
-            values[position], stretches[position], log_stretch, slope = _transform(prior, given[position])
+            values[position], stretches[position], log_stretch, slope = _transform(prior, values[position])
             total += log_stretch
             if anchors[position] >= 0:
                 values[position] -= values[anchors[position]]
@@ -164,5 +170,7 @@ def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
                 by_value[spread] -= by_log_stretch * (1 - stretches[position] ** 2) / values[spread]
             out[position] += by_value[position] * stretches[position]
             total = total if abs(out[position]) < math.inf else -math.inf
+        if sigma >= 0:
+            out[sigma], out[cv] = out[sigma] + out[cv], (1 - sigmas_share) * out[sigma] - sigmas_share * out[cv]
     release(work)
     return total if total < math.inf else -math.inf

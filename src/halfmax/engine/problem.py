@@ -13,6 +13,7 @@ from halfmax.engine.likelihoods import SCORERS
 from halfmax.engine.native import Kernel, Record
 from halfmax.engine.predictor import Predictor
 from halfmax.engine.scoring import BY_WELL, GRADIENT, LIKELIHOOD, VALUE, log_likelihood
+from halfmax.engine.shear import Shear
 from halfmax.engine.sweeps import sweep
 from halfmax.models.expressions import evaluate
 from halfmax.models.model import Model
@@ -42,10 +43,11 @@ class Problem(Predictor):
         return self
 
     def dependence(self, sds: Floats) -> list[tuple[int, Integers]]:
-        """Each position with those before it: noise, constants, effects, the widest first. Curves stand alone."""
+        """Each position with its parents: spreads, noise, constants, effects, the widest first. Curves stand alone."""
         layout, rank = self.layout, np.empty(self.size)
         for block in layout.blocks.values():
             rank[block.positions] = 2 if block.levels or block.parameter.spread else block.parameter.role != "noise"
+        rank[self.spread_positions[self.spread_positions >= 0]] = -1
         shared = np.lexsort((-sds[: layout.shared], rank[: layout.shared]))
         order = [(int(position), shared[:index]) for index, position in enumerate(shared)]
         for position in range(layout.shared, self.size):
@@ -74,6 +76,10 @@ class Problem(Predictor):
     @cached_property
     def _prior_table(self) -> tuple[Floats, Integers, Integers]:
         return prior_table(self.layout, np.broadcast_to(self._grips, self.size))
+
+    @cached_property
+    def shear(self) -> Shear:
+        return Shear.of(self.model, self.layout)
 
     @property
     def spread_positions(self) -> Integers:
@@ -116,6 +122,7 @@ class Problem(Predictor):
             spreads=self.spread_positions,
             amplitude=layout.blocks[model.amplitude.name].positions[0] if model.amplitude else -1,
             factor_task=OBSERVE + len(model.signals),
+            **vars(self.shear),
         )
 
     def compile(self) -> None:
@@ -138,7 +145,7 @@ class Problem(Predictor):
             values[..., self.layout.blocks[amplitude.name].positions[0]] *= evaluate(
                 amplitude.factor, known.__getitem__
             )
-        return to_points(*self._prior_table, values)
+        return self.shear.applied(to_points(*self._prior_table, values))
 
     def log_prior(self, values: Floats) -> Floats:
         return self.log_priors(values).sum(axis=-1)

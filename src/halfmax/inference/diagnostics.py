@@ -14,7 +14,10 @@ MAX_PARETO_K = 0.5
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """The worst value over all parameters. What doesn't apply to the method is None."""
+    """The worst value over all parameters. What doesn't apply to the method is None.
+
+    The `modes` are `unweighed` if the sample can't be trusted to give each its share.
+    """
 
     method: Literal["importance", "nuts"]
     ess_bulk: float
@@ -24,6 +27,7 @@ class Diagnostics:
     pareto_k: float | None = None
     modes: int = 1
     seconds: float = 0.0
+    unweighed: bool = False
 
     @property
     def faults(self) -> list[str]:
@@ -39,6 +43,8 @@ class Diagnostics:
             faults.append(f"{self.divergences:,} of the sampler's paths diverged (needs none)")
         if self.pareto_k is not None and not self.pareto_k < MAX_PARETO_K:
             faults.append(f"Pareto k is {self.pareto_k:.2f} (needs under {MAX_PARETO_K})")
+        if self.unweighed:
+            faults.append(f"its {self.modes} modes could not be weighed")
         return faults
 
     @property
@@ -48,7 +54,11 @@ class Diagnostics:
     @property
     def roughly_right(self) -> bool:
         """Good enough for an evidence, or for judging an interval to within a factor."""
-        return min(self.ess_bulk, self.ess_tail) > 100 and (self.pareto_k or 0) < 0.7 and (self.rhat or 1) < 1.1
+        enough = min(self.ess_bulk, self.ess_tail) > 100 and not self.unweighed
+        return enough and (self.pareto_k or 0) < 0.7 and (self.rhat or 1) < 1.1
+
+    def good_enough(self, *, rough: bool) -> bool:
+        return self.roughly_right if rough else self.passed
 
 
 def normalised(log_weights: Floats) -> Floats:

@@ -82,7 +82,8 @@ def refit_without(fit: Fit, unit: int) -> Refit | None:
     """The predictive density is the ratio of two evidences, which holds however far the unit moves the posterior."""
     well = fit.units[unit]
     rest = fit.problem.without(well)
-    near = None if rest.layout.per_curve else fit.values
+    # Both evidences must count every mode, so those are searched for afresh.
+    near = None if rest.layout.per_curve or fit.diagnostics.modes > 1 else fit.values
     refit = fit_problem(rest, replace(fit.settings, sampler="auto", draws=150), rough=True, near=near)
     if not refit.diagnostics.roughly_right or fit.evidence is None or refit.evidence is None:
         return None

@@ -1,17 +1,20 @@
 """Finding the peaks of a posterior, from several starts that come from the data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from halfmax.arrays import Floats
+from halfmax.arrays import Floats, Integers
 from halfmax.engine.problem import Problem
-from halfmax.errors import InputError, quote
+from halfmax.inference.starts import usual_starts
 from halfmax.inference.whitening import Blocks, curvature, from_curvature
 
-_CANDIDATES = 128
-_STARTS = 6
-_MAX_ITERATIONS = 400
+# More modes than this are unlikely to be all that there are, so they are not weighed.
+MOST_MODES = 8
+# In log density, under the highest peak.
+FAR_BELOW = 25
+_MAX_ITERATIONS, _ITERATIONS_HELD = 400, 12
 # No direction is taken to be wider than ten units of the log scale.
 _LEAST_DAMPING = 1e-2
 # A peak with less than this share of the best one's mass can't move a 95% interval.
@@ -32,16 +35,21 @@ class Mode:
     def holds(self, point: Floats, within: float = 1.0) -> bool:
         return float(np.sum(self.whitening.solve(point - self.point) ** 2)) < within**2
 
+    def is_new(self, known: Sequence["Mode"]) -> bool:
+        return not any(other.holds(self.point) for other in known)
 
-def find_modes(problem: Problem, rng: np.random.Generator, starts: Floats | None = None) -> list[Mode]:
-    """The distinct peaks that matter, heaviest first."""
-    found: list[Mode] = []
-    for start in _starts(problem, rng) if starts is None else starts:
+
+def find_modes(
+    problem: Problem, rng: np.random.Generator, starts: Floats | None = None, known: Sequence[Mode] = ()
+) -> list[Mode]:
+    """The distinct peaks that matter, heaviest first. The `known` ones are among those considered."""
+    found = list(known)
+    for start in usual_starts(problem, rng) if starts is None else starts:
         if mode := _climb(problem, start, found):
             found.append(mode)
     # A climb that stalled on a slope has a meaningless curvature, so it must also be high enough to count.
     highest = max(mode.log_density for mode in found)
-    found = sorted((mode for mode in found if mode.log_density > highest - 25), key=lambda mode: -mode.log_mass)
+    found = sorted((mode for mode in found if mode.log_density > highest - FAR_BELOW), key=lambda mode: -mode.log_mass)
     distinct: list[Mode] = []
     for mode in found:
         heavy = mode.log_mass > found[0].log_mass + np.log(_NEGLIGIBLE_MASS)
@@ -50,54 +58,37 @@ def find_modes(problem: Problem, rng: np.random.Generator, starts: Floats | None
     return distinct
 
 
+def nearest(modes: Sequence[Mode], points: Floats) -> Integers:
+    """The mode that each point belongs to: the one about which it is likeliest, under heavy tails."""
+    size = points.shape[-1]
+    squares = np.array([np.sum(mode.whitening.solve(points - mode.point) ** 2, axis=-1) for mode in modes])
+    heights = np.array([mode.log_density for mode in modes])
+    return np.asarray(np.argmax(heights - (size + 3) * np.log1p(np.moveaxis(squares, 0, -1) / (2 * size + 6)), axis=-1))
+
+
 def _joined(problem: Problem, lighter: Mode, heavier: Mode) -> bool:
     """Whether the straight way between two peaks has no valley that a sampler would notice."""
     way = problem.log_density(np.linspace(lighter.point, heavier.point, 12))
     return bool(way.min() > min(lighter.log_density, heavier.log_density) - 1)
 
 
-def _starts(problem: Problem, rng: np.random.Generator) -> Floats:
-    """The guess from the data, the best of many points about it and from the prior, and some at random."""
-    layout = problem.layout
-    values = np.array([prior.quantile(0.5) for prior in layout.priors])
-    scattered = np.zeros(problem.size, dtype=bool)
-    for block in layout.blocks.values():
-        own = block.parameter.per == "curve" or block.parameter.spread
-        scattered[block.positions] = block.parameter.role != "noise" and not own
-        if block.parameter.guess is not None:
-            for position, guess in zip(block.positions, layout.by_level(block, block.parameter.guess), strict=True):
-                if layout.priors[position].lower < guess < layout.priors[position].upper:
-                    values[position] = guess
-    centre = problem.to_points(values)
-    around = centre + 1.5 * rng.standard_normal((_CANDIDATES, problem.size))
-    from_prior = problem.to_points(problem.sample_prior(_CANDIDATES // 2, rng))
-    candidates = np.vstack((centre, np.where(scattered, np.vstack((around, from_prior)), centre)))
-    scores = problem.log_density_and_gradient(candidates)[0]
-    usable = np.flatnonzero(np.isfinite(scores))
-    if not len(usable):
-        raise InputError(_never_finite(problem, values))
-    ranked = usable[np.argsort(-scores[usable])]
-    chosen = [*ranked[: _STARTS // 2], *usable[:_STARTS]]
-    return candidates[list(dict.fromkeys(chosen))[:_STARTS]]
+def settled(problem: Problem, point: Floats, held: int) -> Floats:
+    """The best point nearby at which one shared position is as it was."""
+    mode = _climb(problem, point, [], held)
+    return mode.point if mode else point
 
 
-def _never_finite(problem: Problem, values: Floats) -> str:
-    dataset = problem.dataset
-    rows = np.flatnonzero(~np.isfinite(problem.predict(values)) & dataset.fitted)
-    where = f"at {dataset.place(rows[0])}" if len(rows) else f"for {dataset.source}"
-    return (
-        f"The model {quote(problem.model.name)} has no finite value {where} for any parameters tried. Look for a "
-        "division by zero, the log or root of a number that isn't positive, or a prior far from the data."
-    )
-
-
-def _climb(problem: Problem, point: Floats, known: list[Mode]) -> Mode | None:
+def _climb(problem: Problem, point: Floats, known: list[Mode], held: int | None = None) -> Mode | None:
     """Damped Newton steps. Gives nothing if they lead to a known mode."""
     density, gradient = problem.log_density_and_gradient(point)
+    if (known or held is not None) and not np.isfinite(density):
+        return None
     steps, damping = np.full(problem.size, 1e-4), 1.0
-    for _ in range(_MAX_ITERATIONS):
+    for _ in range(_MAX_ITERATIONS if held is None else _ITERATIONS_HELD):
         hessian = curvature(problem, point, steps)
         steps = np.clip(0.03 / np.sqrt(np.abs(hessian.diagonal()) + 1e-30), 1e-10, 1e-3)
+        if held is not None:
+            hessian.shared[held, held] += 1e8
         while damping < 1e18:
             whitening = from_curvature(hessian, damping)
             pull = whitening.transposed_times(gradient)

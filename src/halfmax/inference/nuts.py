@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from arviz_stats.base import array_stats
 from numba import int64, uint64
 from nutpie.compile_pymc import CompiledPyMCModel
 
-from halfmax.arrays import Floats
+from halfmax.arrays import Flags, Floats
 from halfmax.engine.density import posterior
 from halfmax.engine.native import (
     FLOATS,
@@ -98,9 +98,18 @@ def compile_callbacks() -> tuple[Any, Any]:
 
 
 def nuts_samples(
-    problem: Problem, modes: list[Mode], draws: int, rng: np.random.Generator, progress: Progress
+    problem: Problem,
+    modes: list[Mode],
+    draws: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    inside: Callable[[Floats], Flags] | None = None,
 ) -> Iterator[Sample]:
-    """One sample for each attempt that could help. Chains start from all the modes, so that R-hat sees them."""
+    """One sample for each attempt that could help. Chains start from all the modes, so that R-hat sees them.
+
+    With `inside`, only the points in that region are kept and judged. A chain that is watched only there is a chain
+    of that part of the posterior.
+    """
     centre, whitening = modes[0].point, modes[0].whitening
     # Several noise terms trade off along sharp bends, where the usual step diverges.
     attempt = replace(ATTEMPTS[0], target_accept=_ACCEPT_FOR_BENDS) if problem.model.effects else ATTEMPTS[0]
@@ -112,14 +121,16 @@ def nuts_samples(
         white, statistics = _run(
             problem, centre, whitening, starts, attempt, draws, rng, lambda share, s=stage: progress(s, share)
         )
-        points = centre + whitening.times(white)
-        values = problem.to_values(points)
+        points = (centre + whitening.times(white)).reshape(CHAINS * draws, -1)
+        chosen = np.arange(len(points)) if inside is None else np.flatnonzero(inside(points))
+        if len(chosen) < len(points) / 4:
+            return
+        kept = chosen[: len(chosen) - len(chosen) % CHAINS].reshape(CHAINS, -1)
+        flat, values = points[kept.ravel()], problem.to_values(points[kept])
         # A fixed value has no spread to judge, so its idle coordinate stands in.
-        judged = np.where(np.ptp(values, axis=(0, 1)) > 0, values, points)
+        judged = np.where(np.ptp(values, axis=(0, 1)) > 0, values, points[kept])
         diagnostics = diagnose(judged, int(statistics["diverging"].sum()), len(modes))
-        flat = points.reshape(CHAINS * draws, -1)
-        kept = np.arange(len(flat)).reshape(CHAINS, draws)
-        yield Sample(flat, np.full(len(flat), 1 / len(flat)), kept, diagnostics, None, statistics)
+        yield Sample(points, np.isin(np.arange(len(points)), kept) / kept.size, kept, diagnostics, None, statistics)
         stuck_apart = not (diagnostics.rhat or 0) < 1.2
         work = statistics["n_steps"].sum() * attempt.thin * len(problem.dataset)
         too_dear = planned == ATTEMPTS[-2] and work > _WORK_FOR_LAST_ATTEMPT

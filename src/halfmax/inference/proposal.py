@@ -5,7 +5,7 @@ it can follow the funnels that they make and the bends along which they trade of
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -25,6 +25,8 @@ _KNOTS = np.array([-2.2, -1.4, -0.7, 0.0, 0.7, 1.4, 2.2])
 _DOUBT = 40.0
 # Only this many of the first coordinates bend the later ones.
 _MOST_BENDING = 14
+# A coefficient that lies within about the root of this many standard errors of zero is shrunk nearly to it.
+_SPARSENESS = 2.0
 
 
 type Dependence = Callable[[Floats], list[tuple[int, Integers]]]
@@ -72,7 +74,9 @@ class _Features:
         self.plain[position], self._bent[position], self._bounded[position] = values, 4 * root - 4.4, values / root
 
     def for_centre(self, parents: Integers) -> Floats:
-        return np.concatenate((self._ones, self.plain[parents], self._bent[parents[:_MOST_BENDING]]))
+        # Slopes change with the first parent, as those of an effect do with its spread.
+        crossed = self._bounded[parents[:1]] * self.plain[parents[1:_MOST_BENDING]] if len(parents) else self._ones[:0]
+        return np.concatenate((self._ones, self.plain[parents], self._bent[parents[:_MOST_BENDING]], crossed))
 
     def for_width(self, parents: Integers) -> Floats:
         bounded = self._bounded[parents[:_MOST_BENDING]]
@@ -94,7 +98,7 @@ class Proposal:
         slopes, coordinates = np.eye(len(sd)) - np.diagonal(root)[:, None] * np.linalg.inv(root), []
         for position in range(len(sd)):
             flat = np.zeros(min(position, _MOST_BENDING))
-            centre = np.concatenate(([0], slopes[position, :position], flat))
+            centre = np.concatenate(([0], slopes[position, :position], flat, flat[1:]))
             log_width = np.concatenate(([np.log(abs(root[position, position]))], flat, flat))
             coordinates.append(Coordinate(position, np.arange(position), centre, log_width, _KNOTS))
         return Proposal(mode.point, sd, tuple(coordinates))
@@ -110,6 +114,15 @@ class Proposal:
         for position, values in enumerate(((points - mean) / sd).T):
             features.fill(position, values)
         return Proposal(mean, sd, tuple(_fitted(*each, features, weights) for each in dependence(sd)))
+
+    def moved(self, scores: Floats) -> "Proposal":
+        """The same about the point that has these scores. Later coordinates follow earlier ones as before."""
+        shifts = [interpolated(scores[[each.position]], _KNOTS, each.quantiles)[0] for each in self.coordinates]
+        moved = (
+            replace(each, quantiles=each.quantiles + shift - each.quantiles[len(_KNOTS) // 2])
+            for each, shift in zip(self.coordinates, shifts, strict=True)
+        )
+        return replace(self, coordinates=tuple(moved))
 
     def sample(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Points, and the log density of each."""
@@ -150,7 +163,7 @@ def _fitted(position: int, parents: Integers, features: _Features, weights: Floa
     for_centre, for_width = features.for_centre(parents), features.for_width(parents)
     centre_penalty = np.diag(np.where(np.arange(len(for_centre)) > len(parents), doubt / 4, 1e-13))
     width_penalty = np.diag(np.where(np.arange(len(for_width)) > 0, 4 * doubt, 0))
-    inverse_information = np.linalg.inv(2 * (for_width * weights) @ for_width.T + width_penalty)
+    information = 2 * (for_width * weights) @ for_width.T
     log_width, precise = np.zeros(len(for_width)), weights
     for turn in range(2):
         weighted = for_centre * precise
@@ -162,9 +175,14 @@ def _fitted(position: int, parents: Integers, features: _Features, weights: Floa
             # Scoring steps under Student-t tails, so that one far draw can't set a width.
             squares = residuals**2 * np.exp(-2 * log_width @ for_width)
             pull = for_width @ (weights * (10.8 * squares / (8 + squares) - 1)) - width_penalty @ log_width
-            log_width += inverse_information @ pull
+            log_width += np.linalg.solve(information + width_penalty, pull)
         widths = np.exp(log_width @ for_width)
         precise = weights / widths**2 / (weights @ widths**-2)
+        if turn == 0:
+            # Most coordinates have little to do with each other, and chance slopes would waste draws.
+            chance = _SPARSENESS / effective_size(weights)
+            centre_penalty = np.diag(np.append(0, chance / (weights @ widths**-2) / (centre[1:] ** 2 + 1e-12)))
+            width_penalty = np.diag(np.append(0, chance / (log_width[1:] ** 2 + 1e-12)))
     matched = quantiles(residuals / widths, weights, special.ndtr(_KNOTS).tolist())
     # Few draws fix the outer quantiles, so those lean towards a normal's.
     trust = 1 / (1 + 3 * doubt)

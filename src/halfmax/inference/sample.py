@@ -12,6 +12,8 @@ from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.evidence import Evidence
 
 CHAINS = 4
+# Among the statistics of a sample with several modes: the one that each draw belongs to.
+MODE = "mode"
 
 type Progress = Callable[[str, float], None]
 """Told what is being done, and the share of it that is finished."""

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -10,16 +9,18 @@ import numpy as np
 from halfmax.arrays import Floats
 from halfmax.engine.problem import Problem
 from halfmax.inference.centring import centred
-from halfmax.inference.evidence import bridged
+from halfmax.inference.exploring import explored
 from halfmax.inference.importance import MAX_DIMENSIONS, importance_sample
-from halfmax.inference.modes import find_modes
+from halfmax.inference.modes import MOST_MODES, Mode, find_modes, nearest
 from halfmax.inference.proposal import Proposal
-from halfmax.inference.sample import Progress, Sample, silent
+from halfmax.inference.sample import MODE, Progress, Sample, silent
 
 type Sampler = Literal["auto", "nuts"]
 
 DEFAULT_DRAWS = 1000
 DEFAULT_SEED = 1
+# Importance sampling starts again when it comes upon another mode, up to this many times in all.
+_SEARCHES = 3
 
 
 @dataclass(frozen=True)
@@ -46,37 +47,63 @@ def sample_posterior(
 
     A `rough` sample need not pass every check. `near` are values drawn from a posterior much like this one.
     """
-
-    def good_enough(sample: Sample) -> bool:
-        return sample.diagnostics.roughly_right if rough else sample.diagnostics.passed
-
-    rng = settings.random("posterior")
+    rng, searching = settings.random("posterior"), settings.random("modes")
     progress("finding the mode", 0)
     problem.compile()
     began = time.perf_counter()
     if near is not None:
         starts = np.median(problem.to_points(near), axis=0)[None]
-    problem, modes = centred(problem, find_modes(problem, rng, starts), rng)
+    modes = explored(problem, find_modes(problem, rng, starts), searching, thorough=near is None)
+    problem, modes = centred(problem, modes, rng)
     sample = None
     if settings.sampler == "auto" and problem.size <= MAX_DIMENSIONS:
-        if near is None:
-            proposal = Proposal.at_mode(modes[0])
-        else:
-            proposal = Proposal.fitted(problem.dependence, problem.to_points(near))
-        sample = importance_sample(problem, proposal, settings.draws, rng, progress, rough=rough, others=modes[1:])
+        modes, sample = _by_importance(problem, modes, settings.draws, rng, progress, rough=rough, near=near)
     seconds = time.perf_counter() - began
-    if sample is None or not good_enough(sample):
+    if sample is None or not sample.diagnostics.good_enough(rough=rough):
         progress("starting NUTS", 0)
-        from halfmax.inference import nuts
+        # Imported only here, since nutpie takes longer to load than most fits do.
+        from halfmax.inference import chains, nuts
 
         nuts.compile_callbacks()
         began = time.perf_counter()
-        for sample in islice(nuts.nuts_samples(problem, modes, settings.draws, rng, progress), 3 if rough else None):
-            if good_enough(sample):
-                break
+        sample = chains.by_nuts(problem, modes, settings.draws, rng, progress, rough=rough)
         seconds += time.perf_counter() - began
-        assert sample is not None
-        if sample.diagnostics.roughly_right:
-            evidence = bridged(problem, sample.points[sample.kept], sample.diagnostics.ess_bulk, rng)
-            sample = replace(sample, evidence=evidence)
+    if len(modes) > 1:
+        sample = replace(sample, statistics={**sample.statistics, MODE: nearest(modes, sample.points[sample.kept])})
     return problem, replace(sample, diagnostics=replace(sample.diagnostics, seconds=seconds))
+
+
+def _by_importance(
+    problem: Problem,
+    modes: list[Mode],
+    draws: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    *,
+    rough: bool,
+    near: Floats | None,
+) -> tuple[list[Mode], Sample | None]:
+    """The modes, with any that heavy draws led to, and a sample of them if there is one."""
+    found, sample = modes, None
+
+    def leads_elsewhere(points: Floats) -> bool:
+        nonlocal found
+        more = find_modes(problem, rng, points, modes)
+        if any(mode.is_new(modes) for mode in more):
+            found = more
+        return found is not modes
+
+    for _ in range(_SEARCHES):
+        if len(modes) > MOST_MODES:
+            break
+        if near is None or len(modes) > 1:
+            proposal = Proposal.at_mode(modes[0])
+        else:
+            proposal = Proposal.fitted(problem.dependence, problem.to_points(near))
+        sample = importance_sample(
+            problem, proposal, draws, rng, progress, rough=rough, others=modes[1:], leads_elsewhere=leads_elsewhere
+        )
+        if found is modes:
+            break
+        modes, near = found, None
+    return modes, sample

@@ -38,10 +38,12 @@ class Blocks:
         first = shared @ self.shared + np.einsum("cij,ci->j", self.coupling, own)
         return np.concatenate((first, np.einsum("cij,ci->cj", self.own, own).ravel()))
 
-    def solve(self, vector: Floats) -> Floats:
-        shared, own = self._split(vector)
-        first = np.linalg.solve(self.shared, shared)
-        return np.concatenate((first, np.linalg.solve(self.own, (own - self.coupling @ first)[..., None]).ravel()))
+    def solve(self, vectors: Floats) -> Floats:
+        shared, own = self._split(vectors)
+        first = shared @ np.linalg.inv(self.shared).T
+        rest = own - np.einsum("cij,...j->...ci", self.coupling, first)
+        mapped = np.einsum("cij,...cj->...ci", np.linalg.inv(self.own), rest)
+        return np.concatenate((first, mapped.reshape(*shared.shape[:-1], -1)), axis=-1)
 
     def diagonal(self) -> Floats:
         return np.concatenate((np.diagonal(self.shared), np.diagonal(self.own, axis1=1, axis2=2).ravel()))
