@@ -12,6 +12,7 @@ import halfmax as hm
 from halfmax.analysis.comparison import Assessment, Ranking
 from halfmax.analysis.held_out import HeldOut
 from halfmax.analysis.verdicts import ranking_findings, verdict_sentence
+from halfmax.inference import chains, sampling
 from halfmax.inference.evidence import Evidence
 from halfmax.inference.leaving_out import refit_without
 from halfmax.inference.pareto import smoothed
@@ -149,7 +150,9 @@ def test_when_the_best_model_misfits_the_verdict_says_so_first():
     assert hm.compare(hm.fit(table)).sentence.startswith("No model fits")
 
 
-def test_a_failed_fit_is_not_ranked():
+def test_a_failed_fit_is_not_ranked(monkeypatch):
+    for module in (chains, sampling):
+        monkeypatch.setattr(module, "MOST_MODES", 1)
     two_sites = "rate = a*substrate/(b + substrate) + c*substrate/(d + substrate)"
     design = {"substrate": np.geomspace(0.01, 1000, 24)}
     table = hm.simulate(two_sites, {"a": 50, "b": 0.1, "c": 50, "d": 100}, design, noise=0.003)

@@ -25,9 +25,9 @@ class Shear:
 
     @staticmethod
     def of(model: Model, layout: Layout) -> "Shear":
-        blocks = [
-            layout.blocks[name] for name in ("sigma", "cv") if name in model.errors.terms and name in layout.blocks
-        ]
+        # On plates the drift shares the noise, and a shear gains nothing.
+        names = model.errors.terms if model.errors.name == "combined" else ()
+        blocks = [layout.blocks[name] for name in names if name in layout.blocks]
         positions = [int(block.positions[0]) for block in blocks if not block.levels]
         if [(layout.priors[each].lower, layout.priors[each].upper) for each in positions] != [(0, np.inf)] * 2:
             return Shear()
