@@ -38,7 +38,7 @@ def model_of(states, signals, constants, **details):
     return Model(
         "scheme",
         states=tuple(State(name, formula(initial), formula(change)) for name, (initial, change) in states.items()),
-        signals={signal: formula(signal) for signal in signals},
+        signals={f"signal{index}": formula(signal) for index, signal in enumerate(signals)},
         parameters=tuple(Parameter(name, parse_prior(name, prior, None)) for name, prior in priors.items()),
         errors=ErrorModel("constant", ("sigma",), 1.0),
         **details,
@@ -48,8 +48,8 @@ def model_of(states, signals, constants, **details):
 def problem_of(model, times, readings=0.0, **options):
     """One curve, with each signal read at these times."""
     parts = [pd.DataFrame({"curve": "w", "signal": name, "time": times}) for name in model.signals]
-    table = pd.concat(parts).assign(product=readings)
-    return Problem(model, hm.read(table if len(parts) > 1 else table.drop(columns="signal")), **options)
+    table = pd.concat(parts).assign(reading=readings)
+    return Problem(model, hm.read(table, observed=list(model.signals)), **options)
 
 
 def values_of(problem, constants):

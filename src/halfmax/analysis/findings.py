@@ -67,6 +67,7 @@ def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Fi
             *_undetermined(fit, explained=explained),
             *_ignored_condition(fit, fits),
             *_no_kcat(fit),
+            *_solver_failures(fit),
         ]
         if fit.diagnostics.passed and not data_are_unfit:
             found += [*residual_findings(fit), *_prior_sensitive(fit), *_large_dilution(fit)]
@@ -94,6 +95,16 @@ def _failed(fit: Fit) -> Iterator[Finding]:
         remedy = "The data may not fix every parameter. Fix or narrow one with --prior, or ask for more --draws."
     faults = "; ".join(fit.diagnostics.faults)
     yield Finding("failed-diagnostics", f"Don't use the numbers for {fit.name}: {faults}. {remedy}", fit.name)
+
+
+def _solver_failures(fit: Fit) -> Iterator[Finding]:
+    """A few are usual, far out in the priors. Many may cut a part off the posterior."""
+    if (count := fit.diagnostics.solver_failures) > 0.1 * CHAINS * fit.settings.draws:
+        message = (
+            f"For {fit.name}, the equations could not be solved at {count:,} of the points tried, which were "
+            "rejected. Look for a state that grows without limit, or a division by one that reaches zero."
+        )
+        yield Finding("solver-failures", message, fit.name)
 
 
 def _undetermined(fit: Fit, *, explained: bool) -> Iterator[Finding]:

@@ -24,7 +24,7 @@ from halfmax.engine.native import (
 from halfmax.engine.predictor import gather_inputs
 from halfmax.engine.scoring import BY_WELL, GRADIENT, SUMMARIES
 from halfmax.engine.shear import unsheared
-from halfmax.engine.solvers import course_at
+from halfmax.engine.stepping import course_at
 from halfmax.models.distributions import Shape
 
 POSTERIOR = record_type(

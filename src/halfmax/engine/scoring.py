@@ -22,7 +22,7 @@ from halfmax.engine.native import (
     release,
 )
 from halfmax.engine.predictor import solve_track
-from halfmax.engine.solvers import COURSE
+from halfmax.engine.stepping import COURSE
 
 LIKELIHOOD = record_type(
     "scorer extra terms term_positions fixed_terms readings status well_of_track is_additive", "floor span"

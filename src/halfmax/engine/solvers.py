@@ -26,9 +26,7 @@ from halfmax.engine.native import (
     integers,
     kernel,
 )
-from halfmax.engine.stepping import ARRIVED, COURSE, RUN_SIZE, STIFF, course_at, note_sizes, parts, run_at
-
-__all__ = ["COURSE", "STEPPERS", "algebraic", "course_at", "differential", "work_size"]
+from halfmax.engine.stepping import ARRIVED, COURSE, RUN_SIZE, STIFF, note_sizes, parts, run_at
 
 solver = kernel(COURSE, int64, FLOATS, FLOATS, int64, float64, FLOATS)
 # Most rate laws never turn stiff, and shouldn't wait for that kernel to compile.

@@ -16,7 +16,8 @@ MAX_PARETO_K = 0.5
 class Diagnostics:
     """The worst value over all parameters. What doesn't apply to the method is None.
 
-    The `modes` are `unweighed` if the sample can't be trusted to give each its share.
+    The `modes` are `unweighed` if the sample can't be trusted to give each its share. `solver_failures` counts
+    the points, in the search and in sampling, that were rejected because a curve could not be solved.
     """
 
     method: Literal["importance", "nuts"]
@@ -28,6 +29,7 @@ class Diagnostics:
     modes: int = 1
     seconds: float = 0.0
     unweighed: bool = False
+    solver_failures: int = 0
 
     @property
     def faults(self) -> list[str]:

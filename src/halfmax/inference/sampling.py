@@ -50,7 +50,7 @@ def sample_posterior(
     rng, searching = settings.random("posterior"), settings.random("modes")
     progress("finding the mode", 0)
     problem.compile()
-    began = time.perf_counter()
+    began, failed_before = time.perf_counter(), problem.failures
     if near is not None:
         starts = np.median(problem.to_points(near), axis=0)[None]
     modes = explored(problem, find_modes(problem, rng, starts), searching, thorough=near is None)
@@ -70,7 +70,8 @@ def sample_posterior(
         seconds += time.perf_counter() - began
     if len(modes) > 1:
         sample = replace(sample, statistics={**sample.statistics, MODE: nearest(modes, sample.points[sample.kept])})
-    return problem, replace(sample, diagnostics=replace(sample.diagnostics, seconds=seconds))
+    diagnostics = replace(sample.diagnostics, seconds=seconds, solver_failures=problem.failures - failed_before)
+    return problem, replace(sample, diagnostics=diagnostics)
 
 
 def _by_importance(

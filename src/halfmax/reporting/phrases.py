@@ -235,8 +235,12 @@ def repeats_sentence(fit: Fit) -> str:
 def diagnostics_sentence(diagnostics: Diagnostics) -> str:
     sizes = f"ESS {diagnostics.ess_bulk:,.0f} (tail {diagnostics.ess_tail:,.0f})"
     if diagnostics.method == "nuts":
-        return f"NUTS, R-hat {diagnostics.rhat:.3f}, {sizes}, {plural(diagnostics.divergences or 0, 'divergence')}"
-    return f"importance sampling, {sizes}, Pareto k {math.floor(100 * (diagnostics.pareto_k or 0)) / 100:.2f}"
+        text = f"NUTS, R-hat {diagnostics.rhat:.3f}, {sizes}, {plural(diagnostics.divergences or 0, 'divergence')}"
+    else:
+        text = f"importance sampling, {sizes}, Pareto k {math.floor(100 * (diagnostics.pareto_k or 0)) / 100:.2f}"
+    return text + f"; the solver rejected {plural(diagnostics.solver_failures, 'point')}" * bool(
+        diagnostics.solver_failures
+    )
 
 
 def prior_rows(model: Model) -> list[tuple[str, str, str]]:
