@@ -10,7 +10,7 @@ from halfmax.inference.diagnostics import Diagnostics, effective_size, normalise
 from halfmax.inference.evidence import from_weights
 from halfmax.inference.mixture import Draws, Mixture
 from halfmax.inference.modes import Mode
-from halfmax.inference.pareto import pareto_k
+from halfmax.inference.pareto import MAX_K, pareto_k
 from halfmax.inference.proposal import Proposal, Target
 from halfmax.inference.sample import CHAINS, Progress, Sample, resample
 
@@ -47,10 +47,11 @@ def importance_sample(
     adaptation.settle(rng, progress, rough=rough)
     wanted, best = max(CHAINS * draws, 0 if rough else _LEAST_EFFECTIVE), None
     budget = float(np.clip(_CHEAP_WORK / target.work, _LEAST_BUDGET * wanted, 3 * wanted / HOPELESS))
+    futile_k = MAX_K if rough else _FUTILE_K
     for _ in range(_FINAL_TRIES if adaptation.share > HOPELESS else 0):
         # These draws are new, so that the choice of a lucky pilot can't flatter them.
         mixture = adaptation.mixture
-        drawn = _draw_until(target, mixture, wanted, min(budget, wanted / HOPELESS), rng, progress)
+        drawn = _draw_until(target, mixture, wanted, min(budget, wanted / HOPELESS), futile_k, rng, progress)
         points, log_weights, weights = drawn.points, drawn.log_weights, normalised(drawn.log_weights)
         size, budget = effective_size(weights), budget - len(weights)
         if size >= wanted and all(_reaches(mixture, mode, log_weights) for mode in others):
@@ -77,7 +78,13 @@ def _reaches(mixture: Mixture, mode: Mode, log_weights: Floats) -> bool:
 
 
 def _draw_until(
-    target: Target, mixture: Mixture, wanted: int, budget: float, rng: np.random.Generator, progress: Progress
+    target: Target,
+    mixture: Mixture,
+    wanted: int,
+    budget: float,
+    futile_k: float,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Draws:
     """Draw until `wanted` draws are effective, or until that looks futile or like taking over `budget` draws."""
     batches, size, count = [], 0.0, 0
@@ -88,6 +95,6 @@ def _draw_until(
         batches.append(mixture.weighed(target, int(more), rng))
         weights = normalised(np.concatenate([batch.log_weights for batch in batches]))
         size, count = effective_size(weights), len(weights)
-        if size < wanted and pareto_k(weights) > _FUTILE_K:
+        if size < wanted and pareto_k(weights) > futile_k:
             break
     return Draws.joined(batches)
