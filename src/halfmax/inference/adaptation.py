@@ -61,7 +61,7 @@ class Adaptation:
         self._points = np.vstack((self._points, draws.points))
         self._weights = np.hstack((self._weights / 1.5, rows))
         self._masses = self._masses / 1.5 + effective_size(weights) * draws.responsibilities @ weights
-        self._mix([self._fitted(self._points, row) for row in self._weights])
+        self._mix([self._fitted(*each) for each in zip(self.mixture.parts, self._weights, strict=True)])
 
     def widen(self, draws: Draws) -> None:
         """Add a part about the heaviest of these draws, which lie where the mixture is too thin."""
@@ -77,11 +77,11 @@ class Adaptation:
         self._masses = np.append(self._masses, 0)
         self._mix([*self.mixture.parts, part])
 
-    def _fitted(self, points: Floats, weights: Floats) -> Proposal:
+    def _fitted(self, part: Proposal, weights: Floats) -> Proposal:
         """Light points would only cost time, so one stands for several."""
         counts = _MOST_FITTED * weights / weights.sum()
         kept = np.diff(np.floor(np.cumsum(np.minimum(counts, 1))), prepend=0) > 0
-        return Proposal.fitted(self._target.dependence, points[kept], np.maximum(counts[kept], 1))
+        return Proposal.fitted(self._target.dependence, self._points[kept], np.maximum(counts[kept], 1), part.chart)
 
     def _mix(self, parts: list[Proposal]) -> None:
         shares = (1 - _EVEN_SHARE) * self._masses / self._masses.sum() + _EVEN_SHARE / len(parts)

@@ -29,7 +29,7 @@ _LEAST_BUDGET, _CHEAP_WORK = 12, 3e7
 
 def importance_sample(
     target: Target,
-    proposal: Proposal,
+    starts: list[Proposal],
     draws: int,
     rng: np.random.Generator,
     progress: Progress,
@@ -43,10 +43,12 @@ def importance_sample(
     It counts only if its proposal reaches the `others`, which are further modes. It is given up if the heaviest
     draws of a failed try show a mode that wasn't known, as `leads_elsewhere` says.
     """
-    adaptation = Adaptation(target, [proposal, *map(Proposal.at_mode, others)])
+    adaptation = Adaptation(target, starts)
     adaptation.settle(rng, progress, rough=rough)
     wanted, best = max(CHAINS * draws, 0 if rough else _LEAST_EFFECTIVE), None
-    budget = float(np.clip(_CHEAP_WORK / target.work, _LEAST_BUDGET * wanted, 3 * wanted / HOPELESS))
+    # Along a curved ridge NUTS costs far more than usual.
+    affordable = np.inf if any(each.chart for each in starts) else _CHEAP_WORK / target.work
+    budget = float(np.clip(affordable, _LEAST_BUDGET * wanted, 3 * wanted / HOPELESS))
     futile_k = MAX_K if rough else _FUTILE_K
     for _ in range(_FINAL_TRIES if adaptation.share > HOPELESS else 0):
         # These draws are new, so that the choice of a lucky pilot can't flatter them.

@@ -132,7 +132,7 @@ def nuts_samples(
         diagnostics = diagnose(judged, int(statistics["diverging"].sum()), len(modes))
         yield Sample(points, np.isin(np.arange(len(points)), kept) / kept.size, kept, diagnostics, None, statistics)
         stuck_apart = not (diagnostics.rhat or 0) < 1.2
-        work = statistics["n_steps"].sum() * attempt.thin * len(problem.dataset)
+        work = statistics["n_steps"].sum() * attempt.thin * problem.work
         too_dear = planned == ATTEMPTS[-2] and work > _WORK_FOR_LAST_ATTEMPT
         if len(flat) < MIN_ESS or (stuck_apart and number > 0) or too_dear:
             return

@@ -12,8 +12,10 @@ import numpy as np
 from scipy import special
 
 from halfmax.arrays import Floats, Integers
+from halfmax.inference.chart import Chart
 from halfmax.inference.diagnostics import effective_size, quantiles
 from halfmax.inference.modes import Mode
+from halfmax.inference.splines import interpolated
 
 # Wide draws keep the weights bounded where the rest are too narrow. A few are wide in every direction, and more in one
 # alone, since a missed tail is mostly that of one term.
@@ -85,14 +87,26 @@ class _Features:
 
 @dataclass(frozen=True)
 class Proposal:
+    """With a `chart`, all the rest describes the points as that straightens them."""
+
     mean: Floats
     sd: Floats
     coordinates: tuple[Coordinate, ...]
+    chart: Chart | None = None
 
     @staticmethod
     def at_mode(mode: Mode) -> "Proposal":
         """Laplace's approximation, with heavy tails."""
-        whitening = mode.whitening.times(np.eye(len(mode.point)))
+        return Proposal._normal(mode.point, mode.whitening.times(np.eye(len(mode.point))))
+
+    @staticmethod
+    def along(chart: Chart) -> "Proposal":
+        """Laplace's approximation all along a ridge."""
+        size = chart.crest.problem.size
+        return replace(Proposal._normal(np.zeros(size), np.eye(size)), chart=chart)
+
+    @staticmethod
+    def _normal(mean: Floats, whitening: Floats) -> "Proposal":
         sd = np.linalg.norm(whitening, axis=0)
         root = np.linalg.qr(whitening / sd, mode="r").T
         slopes, coordinates = np.eye(len(sd)) - np.diagonal(root)[:, None] * np.linalg.inv(root), []
@@ -101,19 +115,21 @@ class Proposal:
             centre = np.concatenate(([0], slopes[position, :position], flat, flat[1:]))
             log_width = np.concatenate(([np.log(abs(root[position, position]))], flat, flat))
             coordinates.append(Coordinate(position, np.arange(position), centre, log_width, _KNOTS))
-        return Proposal(mode.point, sd, tuple(coordinates))
+        return Proposal(mean, sd, tuple(coordinates))
 
     @staticmethod
-    def fitted(dependence: Dependence, points: Floats, weights: Floats | None = None) -> "Proposal":
+    def fitted(dependence: Dependence, points: Floats, weights: Floats | None = None, chart: Chart | None = None) -> "Proposal":
         weights = np.full(len(points), 1 / len(points)) if weights is None else weights
         kept = weights > 1e-4 / len(weights)
         points, weights = points[kept], weights[kept] / weights[kept].sum()
+        points = chart.straightened(points)[0] if chart else points
         mean = weights @ points
         sd = np.sqrt(weights @ (points - mean) ** 2) + 1e-12
         features = _Features(len(mean), len(points))
         for position, values in enumerate(((points - mean) / sd).T):
             features.fill(position, values)
-        return Proposal(mean, sd, tuple(_fitted(*each, features, weights) for each in dependence(sd)))
+        order = _led_by(chart.crest.sloppy, dependence(sd)) if chart else dependence(sd)
+        return Proposal(mean, sd, tuple(_fitted(*each, features, weights) for each in order), chart)
 
     def moved(self, scores: Floats) -> "Proposal":
         """The same about the point that has these scores. Later coordinates follow earlier ones as before."""
@@ -142,19 +158,28 @@ class Proposal:
             skewed, slope = interpolated(scores[:, each.position], _KNOTS, each.quantiles)
             features.fill(each.position, centre + np.exp(log_width) * skewed)
             log_stretch += log_width + np.log(slope)
-        return self.mean + self.sd * features.plain.T, log_stretch
+        points = self.mean + self.sd * features.plain.T
+        points, charted = self.chart.to_points(points) if self.chart else (points, 0.0)
+        return points, log_stretch + charted
 
     def to_scores(self, points: Floats) -> tuple[Floats, Floats]:
         """The inverse of `from_scores`, with the same log Jacobian."""
         features, log_stretch = _Features(len(self.mean), len(points)), np.full(len(points), np.log(self.sd).sum())
         scores = np.empty(points.T.shape)
+        points, charted = self.chart.straightened(points) if self.chart else (points, 0.0)
         for each in self.coordinates:
             values = (points[:, each.position] - self.mean[each.position]) / self.sd[each.position]
             centre, log_width = each.given(features)
             scores[each.position], slope = interpolated((values - centre) / np.exp(log_width), each.quantiles, _KNOTS)
             features.fill(each.position, values)
             log_stretch += log_width - np.log(slope)
-        return scores.T, log_stretch
+        return scores.T, log_stretch + charted
+
+
+def _led_by(first: Integers, order: list[tuple[int, Integers]]) -> list[tuple[int, Integers]]:
+    """The same order with these positions moved to its head, as parents of all the rest."""
+    rest = [(each, np.append(first, parents[~np.isin(parents, first)])) for each, parents in order if each not in first]
+    return [(int(position), first[:index]) for index, position in enumerate(first)] + rest
 
 
 def _fitted(position: int, parents: Integers, features: _Features, weights: Floats) -> Coordinate:
@@ -187,13 +212,6 @@ def _fitted(position: int, parents: Integers, features: _Features, weights: Floa
     # Few draws fix the outer quantiles, so those lean towards a normal's.
     trust = 1 / (1 + 3 * doubt)
     return Coordinate(position, parents, centre, log_width, trust * matched + (1 - trust) * 1.1 * _KNOTS)
-
-
-def interpolated(values: Floats, knots: Floats, images: Floats) -> tuple[Floats, Floats]:
-    """A piecewise linear map that goes straight on beyond its knots, and its slope."""
-    piece = np.searchsorted(knots[1:-1], values)
-    slope = (np.diff(images) / np.diff(knots))[piece]
-    return images[piece] + slope * (values - knots[piece]), slope
 
 
 def _degrees(size: int) -> float:

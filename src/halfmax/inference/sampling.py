@@ -13,6 +13,7 @@ from halfmax.inference.exploring import explored
 from halfmax.inference.importance import MAX_DIMENSIONS, importance_sample
 from halfmax.inference.modes import MOST_MODES, Mode, find_modes, nearest
 from halfmax.inference.proposal import Proposal
+from halfmax.inference.ridges import charted, is_sloppy
 from halfmax.inference.sample import MODE, Progress, Sample, silent
 
 type Sampler = Literal["auto", "nuts"]
@@ -57,7 +58,12 @@ def sample_posterior(
     problem, modes = centred(problem, modes, rng)
     sample = None
     if settings.sampler == "auto" and problem.size <= MAX_DIMENSIONS:
-        modes, sample = _by_importance(problem, modes, settings.draws, rng, progress, rough=rough, near=near)
+        for along_ridges in _ways(problem, modes):
+            modes, sample = _by_importance(
+                problem, modes, settings.draws, rng, progress, rough=rough, near=near, along_ridges=along_ridges
+            )
+            if sample and sample.diagnostics.good_enough(rough=rough):
+                break
     seconds = time.perf_counter() - began
     if sample is None or not sample.diagnostics.good_enough(rough=rough):
         progress("starting NUTS", 0)
@@ -74,6 +80,13 @@ def sample_posterior(
     return problem, replace(sample, diagnostics=diagnostics)
 
 
+def _ways(problem: Problem, modes: list[Mode]) -> tuple[bool, ...]:
+    """Whether to chart the ridges, for each try. A rate law's are straightened by its changes of variable."""
+    if not problem.model.is_scheme:
+        return (False,)
+    return (True, False) if any(is_sloppy(problem, mode) for mode in modes) else (False, True)
+
+
 def _by_importance(
     problem: Problem,
     modes: list[Mode],
@@ -83,6 +96,7 @@ def _by_importance(
     *,
     rough: bool,
     near: Floats | None,
+    along_ridges: bool,
 ) -> tuple[list[Mode], Sample | None]:
     """The modes, with any that heavy draws led to, and a sample of them if there is one."""
     found, sample = modes, None
@@ -97,12 +111,17 @@ def _by_importance(
     for _ in range(_SEARCHES):
         if len(modes) > MOST_MODES:
             break
-        if near is None or len(modes) > 1:
-            proposal = Proposal.at_mode(modes[0])
-        else:
-            proposal = Proposal.fitted(problem.dependence, problem.to_points(near))
+        starts = [Proposal.at_mode(mode) for mode in modes]
+        if along_ridges:
+            progress("following the ridges", 0)
+            charts = [charted(problem, mode, rng) for mode in modes]
+            if not any(charts):
+                return modes, None
+            starts = [Proposal.along(chart) if chart else plain for chart, plain in zip(charts, starts, strict=True)]
+        elif near is not None and len(modes) == 1:
+            starts = [Proposal.fitted(problem.dependence, problem.to_points(near))]
         sample = importance_sample(
-            problem, proposal, draws, rng, progress, rough=rough, others=modes[1:], leads_elsewhere=leads_elsewhere
+            problem, starts, draws, rng, progress, rough=rough, others=modes[1:], leads_elsewhere=leads_elsewhere
         )
         if found is modes:
             break

@@ -48,6 +48,12 @@ class Blocks:
     def diagonal(self) -> Floats:
         return np.concatenate((np.diagonal(self.shared), np.diagonal(self.own, axis1=1, axis2=2).ravel()))
 
+    def symmetric(self) -> Floats:
+        """The whole matrix of which this is the lower half."""
+        coupling = self.coupling.reshape(-1, len(self.shared))
+        own = np.einsum("cij,cd->cidj", self.own, np.eye(len(self.own))).reshape(len(coupling), len(coupling))
+        return np.block([[self.shared, coupling.T], [coupling, own]])
+
     def log_determinant(self) -> float:
         return float(np.linalg.slogdet(self.shared)[1] + np.linalg.slogdet(self.own)[1].sum())
 
