@@ -3,17 +3,24 @@
 A positive constant is undetermined when priors three times as wide move an end of its interval more than twofold.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from halfmax.inference.estimates import INTERVAL, Estimate, variables
+from halfmax.analysis.several_modes import fitted_constants, separate_modes
+from halfmax.arrays import Floats
+from halfmax.inference.diagnostics import normalised
+from halfmax.inference.estimates import INTERVAL, Estimate, summarise, variables
 from halfmax.inference.fit import Fit
 from halfmax.inference.sample import Progress
-from halfmax.inference.widening import optional_terms, refit_wider, widened_names
+from halfmax.inference.widening import WIDER, optional_terms, refit_wider, widened_names, widened_problem
 from halfmax.models.priors import Z95
 
 _FOLD = 2.0
+# This many of the fit's draws are matched to the refit's modes, which must keep this many of theirs.
+_MATCHED, _LEAST_KEPT = 200, 50
+_NARROWER = 0.5
 
 
 def with_determination(fit: Fit, progress: Progress) -> Fit:
@@ -23,14 +30,51 @@ def with_determination(fit: Fit, progress: Progress) -> Fit:
     if not names or inactive or not fit.diagnostics.passed or _plainly_fixed(fit, names):
         return fit
     refit = refit_wider(fit, progress)
+    wide = _in_own_modes(fit, refit) if refit and refit.diagnostics.roughly_right else _extrapolated(fit)
     tested = [
         label
         for each in variables(fit.problem)
         if each.role != "well" and each.name not in optional
         for label in each.labels
     ]
-    judged = {label: _judged(fit.parameters[label], refit.parameters[label]) for label in tested}
+    judged = {label: _judged(fit.parameters[label], wide[label]) for label in tested}
     return replace(fit, parameters={**fit.parameters, **judged}, wider=refit)
+
+
+def _in_own_modes(fit: Fit, refit: Fit) -> Mapping[str, Estimate]:
+    """A mode that the user's priors ruled out, such as a mirror image, says nothing of how well the rest is fixed."""
+    if not (groups := separate_modes(refit, 0)):
+        return refit.parameters
+    own, theirs = (np.array(list(fitted_constants(each).values())).T for each in (fit, refit))
+    both = np.vstack((own[fit.thinning(_MATCHED)], theirs))
+    both = np.where((both > 0).all(axis=0), np.log(np.abs(both) + 1e-300), both)
+    own, theirs = np.split(both / (both.std(axis=0) + 1e-300), [len(both) - len(theirs)])
+    nearest = np.sum((own[:, None] - theirs) ** 2, axis=-1).argmin(axis=1)
+    kept = np.any([group for group in groups if group[nearest].mean() > INTERVAL[0]], axis=0)
+    # If the data all but leave the fit's own modes, those did rest on the priors.
+    if kept.all() or kept.sum() < _LEAST_KEPT:
+        return refit.parameters
+    return _reweighted(refit, kept / kept.sum())
+
+
+def _extrapolated(fit: Fit) -> Mapping[str, Estimate]:
+    """Without a refit: narrower priors need only new weights, and wider ones move the ends the other way."""
+    ratios = widened_problem(fit, _NARROWER).log_prior(fit.values) - fit.problem.log_prior(fit.values)
+    usual, narrow = (_reweighted(fit, normalised(each)) for each in (np.zeros(len(ratios)), ratios))
+
+    def moved(label: str, end: str) -> float:
+        own, before, after = (getattr(each[label], end) for each in (fit.parameters, usual, narrow))
+        return float(own * (before / after) ** ((WIDER - 1) / (1 - _NARROWER)) if min(before, after) > 0 else own)
+
+    return {
+        label: replace(each, lower=moved(label, "lower"), upper=moved(label, "upper")) for label, each in usual.items()
+    }
+
+
+def _reweighted(fit: Fit, weights: Floats) -> dict[str, Estimate]:
+    named = {name: draws.reshape(len(weights), *draws.shape[2:]) for name, draws in fit.draws.items()}
+    used = weights > 0
+    return summarise(fit.problem, {name: draws[used] for name, draws in named.items()}, weights[used])
 
 
 def _plainly_fixed(fit: Fit, names: list[str]) -> bool:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from halfmax.analysis.finding import Finding
-from halfmax.arrays import Floats
+from halfmax.arrays import Flags, Floats
 from halfmax.errors import listing
 from halfmax.inference.estimates import INTERVAL, variables
 from halfmax.inference.fit import Fit
@@ -19,25 +19,35 @@ _LEAST_GAP = 0.25
 _MOST_NAMED = 6
 
 
-def several_modes(fit: Fit) -> Iterator[Finding]:
-    if MODE not in fit.sampler_statistics or not fit.diagnostics.passed:
-        return
-    labels = fit.sampler_statistics[MODE].ravel()
-    members = [labels == label for label in np.unique(labels) if np.mean(labels == label) > _LEAST_SHARE]
-    constants = {
+def fitted_constants(fit: Fit) -> dict[str, Floats]:
+    return {
         label: draws
         for each in variables(fit.problem)
         if each.role == "constant" and each.name in fit.problem.layout.blocks
-        for label, draws in zip(each.labels, fit.draws[each.name].reshape(len(labels), -1).T, strict=True)
+        for label, draws in zip(each.labels, fit.draws[each.name].reshape(len(fit.values), -1).T, strict=True)
     }
-    # Modes that differ in no constant are one to the user.
-    groups: list[np.ndarray] = []
+
+
+def separate_modes(fit: Fit, least_share: float) -> list[Flags]:
+    """The draws of each, if there are several. Modes that differ in no constant are one to the user."""
+    if MODE not in fit.sampler_statistics:
+        return []
+    labels, constants = fit.sampler_statistics[MODE].ravel(), fitted_constants(fit)
+    members = [labels == label for label in np.unique(labels) if np.mean(labels == label) > least_share]
+    groups: list[Flags] = []
     for member in members:
         alike = (group for group in groups if not any(_apart(each[group], each[member]) for each in constants.values()))
         if (group := next(alike, None)) is None:
             groups.append(member)
         else:
             group |= member
+    return groups if len(groups) > 1 else []
+
+
+def several_modes(fit: Fit) -> Iterator[Finding]:
+    if not fit.diagnostics.passed or not (groups := separate_modes(fit, _LEAST_SHARE)):
+        return
+    constants = fitted_constants(fit)
     differing = [
         label
         for label, draws in constants.items()

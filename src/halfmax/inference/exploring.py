@@ -12,9 +12,17 @@ _GRADIENTS, _CHEAP_WORK = 50, 1e6
 _WIDE_STARTS = 8
 
 
+def is_cheap(problem: Problem) -> bool:
+    return _GRADIENTS * (problem.layout.shared + problem.layout.per_curve) * problem.work < _CHEAP_WORK
+
+
+def is_costly_scheme(problem: Problem) -> bool:
+    return problem.model.is_scheme and not is_cheap(problem)
+
+
 def explored(problem: Problem, modes: list[Mode], rng: np.random.Generator, *, thorough: bool) -> list[Mode]:
     """Each new peak is searched from in turn, until none is new or there are too many to weigh."""
-    cheap = _GRADIENTS * (problem.layout.shared + problem.layout.per_curve) * problem.work < _CHEAP_WORK
+    cheap = is_cheap(problem)
     # The laws of the catalogue have no labels to switch, and their guesses from the data are good.
     suspect = thorough and cheap and not problem.model.law
     searched: list[Mode] = []

@@ -9,6 +9,7 @@ from halfmax.arrays import Floats
 from halfmax.engine.problem import Problem
 from halfmax.inference.evidence import log_mean
 from halfmax.inference.fit import Fit, fit_problem
+from halfmax.inference.sampling import TooCostlyError
 from halfmax.inference.whitening import from_draws
 
 _INNER_DRAWS = 8
@@ -84,7 +85,10 @@ def refit_without(fit: Fit, unit: int) -> Refit | None:
     rest = fit.problem.without(well)
     # Both evidences must count every mode, so those are searched for afresh.
     near = None if rest.layout.per_curve or fit.diagnostics.modes > 1 else fit.values
-    refit = fit_problem(rest, replace(fit.settings, sampler="auto", draws=150), rough=True, near=near)
+    try:
+        refit = fit_problem(rest, replace(fit.settings, sampler="auto", draws=150), rough=True, near=near)
+    except TooCostlyError:
+        return None
     if not refit.diagnostics.roughly_right or fit.evidence is None or refit.evidence is None:
         return None
     # An empty well still scores the prior chance of its kind.

@@ -29,6 +29,8 @@ _DOUBT = 40.0
 _MOST_BENDING = 14
 # A coefficient that lies within about the root of this many standard errors of zero is shrunk nearly to it.
 _SPARSENESS = 2.0
+# Points whose scores on a chart have a mean or an sd over this are from quite another posterior.
+_ALIKE = 2.5
 
 
 type Dependence = Callable[[Floats], list[tuple[int, Integers]]]
@@ -100,10 +102,15 @@ class Proposal:
         return Proposal._normal(mode.point, mode.whitening.times(np.eye(len(mode.point))))
 
     @staticmethod
-    def along(chart: Chart) -> "Proposal":
-        """Laplace's approximation all along a ridge."""
-        size = chart.crest.problem.size
-        return replace(Proposal._normal(np.zeros(size), np.eye(size)), chart=chart)
+    def along(chart: Chart, like: Floats | None, rng: np.random.Generator) -> "Proposal":
+        """Laplace's approximation all along a ridge, or the shape across it of points `like` the wanted ones."""
+        problem, sloppy = chart.crest.problem, chart.crest.sloppy
+        if like is not None:
+            straight = chart.straightened(like)[0]
+            straight[:, sloppy] = rng.standard_normal((len(like), len(sloppy)))
+            if np.abs(straight.mean(axis=0)).max() < _ALIKE and straight.std(axis=0).max() < _ALIKE:
+                return Proposal.fitted(problem.dependence, chart.to_points(straight)[0], chart=chart)
+        return replace(Proposal._normal(np.zeros(problem.size), np.eye(problem.size)), chart=chart)
 
     @staticmethod
     def _normal(mean: Floats, whitening: Floats) -> "Proposal":

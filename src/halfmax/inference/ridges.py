@@ -18,7 +18,7 @@ _MOST_SLOPPY = 4
 _TIGHT, _LOOSE, _SLOPPY = 1e-3, 0.2, 1.0
 # A ridge is followed until its log mass is this far under the highest. Within the second, its shape matters.
 _DEPTH, _LIVE = 13.0, 8.0
-_MOST_STEPS, _SHORTEST_STEP = 40, 0.02
+_MOST_STEPS, _MOST_FAILURES = 40, 3
 # Each round tests the chart at this many places for each sloppy coordinate, and adds at most that many anchors.
 _ROUNDS, _TESTS, _ADDED = 8, 24, 4
 # In squared sds from the crest, or in log density along it.
@@ -141,16 +141,16 @@ def _along_axes(crest: Crest, first: Anchor, covariance: Floats) -> list[Anchor]
 
 def _followed(crest: Crest, last: Anchor, axis: int, step: float, longest: float) -> list[Anchor]:
     """Steps lengthen while the tangent predicts the crest well, and shorten at a bend."""
-    anchors, highest = [], last.log_mass
+    anchors, highest, failures = [], last.log_mass, 0
     for _ in range(_MOST_STEPS):
-        if last.log_mass < highest - _DEPTH or abs(step) < _SHORTEST_STEP:
+        if last.log_mass < highest - _DEPTH or failures == _MOST_FAILURES:
             break
         centre = last.centre.copy()
         centre[crest.sloppy[axis]] += step
         centre[crest.stiff] += step * last.tangents[:, axis]
         found = crest.anchor(centre, last.root)
         if found is None:
-            step /= 4
+            step, failures = step / 4, failures + 1
             continue
         gentle = abs(found.log_mass - last.log_mass) < 3
         step *= min(2 if found.effort == 1 and gentle else 1 if found.effort < 4 else 0.5, longest / abs(step))

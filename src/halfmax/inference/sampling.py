@@ -9,7 +9,7 @@ import numpy as np
 from halfmax.arrays import Floats
 from halfmax.engine.problem import Problem
 from halfmax.inference.centring import centred
-from halfmax.inference.exploring import explored
+from halfmax.inference.exploring import explored, is_costly_scheme
 from halfmax.inference.importance import MAX_DIMENSIONS, importance_sample
 from halfmax.inference.modes import MOST_MODES, Mode, find_modes, nearest
 from halfmax.inference.proposal import Proposal
@@ -22,6 +22,10 @@ DEFAULT_DRAWS = 1000
 DEFAULT_SEED = 1
 # Importance sampling starts again when it comes upon another mode, up to this many times in all.
 _SEARCHES = 3
+
+
+class TooCostlyError(Exception):
+    """A rough sample of a sloppy scheme could only be had by NUTS, which would take far longer than it is worth."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,9 @@ def sample_posterior(
             )
             if sample and sample.diagnostics.good_enough(rough=rough):
                 break
+        else:
+            if rough and is_costly_scheme(problem) and _ways(problem, modes)[0]:
+                raise TooCostlyError
     seconds = time.perf_counter() - began
     if sample is None or not sample.diagnostics.good_enough(rough=rough):
         progress("starting NUTS", 0)
@@ -112,14 +119,18 @@ def _by_importance(
         if len(modes) > MOST_MODES:
             break
         starts = [Proposal.at_mode(mode) for mode in modes]
+        like = problem.to_points(near) if near is not None and len(modes) == 1 else None
         if along_ridges:
             progress("following the ridges", 0)
             charts = [charted(problem, mode, rng) for mode in modes]
             if not any(charts):
                 return modes, None
-            starts = [Proposal.along(chart) if chart else plain for chart, plain in zip(charts, starts, strict=True)]
-        elif near is not None and len(modes) == 1:
-            starts = [Proposal.fitted(problem.dependence, problem.to_points(near))]
+            starts = [
+                Proposal.along(chart, like, rng) if chart else plain
+                for chart, plain in zip(charts, starts, strict=True)
+            ]
+        elif like is not None:
+            starts = [Proposal.fitted(problem.dependence, like)]
         sample = importance_sample(
             problem, starts, draws, rng, progress, rough=rough, others=modes[1:], leads_elsewhere=leads_elsewhere
         )

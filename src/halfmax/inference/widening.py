@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from halfmax.engine.problem import Problem
+from halfmax.inference.exploring import is_costly_scheme
 from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.sample import Progress, silent
+from halfmax.inference.sampling import TooCostlyError
 from halfmax.models.enzyme import ENZYME_FACTOR
 from halfmax.models.model import Model
 
@@ -33,8 +35,16 @@ def widened_problem(fit: Fit, times: float) -> Problem:
     return fit.problem.with_model(fit.model.with_priors(priors))
 
 
-def refit_wider(fit: Fit, progress: Progress = silent) -> Fit:
-    settings = replace(fit.settings, sampler="auto", draws=500)
-    return fit_problem(
-        widened_problem(fit, WIDER), settings, lambda _, share: progress("trying wider priors", share), rough=True
-    )
+def refit_wider(fit: Fit, progress: Progress = silent) -> Fit | None:
+    """A costly scheme gets fewer draws, and sets out from the fit's own mode if that is the only one."""
+    costly = is_costly_scheme(fit.problem)
+    try:
+        return fit_problem(
+            widened_problem(fit, WIDER),
+            replace(fit.settings, sampler="auto", draws=200 if costly else 500),
+            lambda _, share: progress("trying wider priors", share),
+            rough=True,
+            near=fit.values if costly and fit.diagnostics.modes == 1 else None,
+        )
+    except TooCostlyError:
+        return None
