@@ -13,7 +13,7 @@ from halfmax.data.tracks import Tracks
 from halfmax.errors import InputError, listing
 from halfmax.models.distributions import Distribution
 from halfmax.models.expressions import Expression, evaluate
-from halfmax.models.model import Model, Parameter
+from halfmax.models.model import Model, Parameter, Role
 from halfmax.models.priors import check_valid
 
 
@@ -63,6 +63,10 @@ class Layout:
     def positions_by_track(self, name: str) -> Integers:
         block = self.blocks[name]
         return block.positions[block.level_of_track]
+
+    def positions_of(self, role: Role) -> Integers:
+        own = [block.positions for block in self.blocks.values() if block.parameter.role == role]
+        return np.concatenate([np.empty(0, dtype=np.int64), *own])
 
     def by_level(self, block: Block, formula: Expression) -> Floats:
         """A formula over columns, at the first track of each of a parameter's levels."""

@@ -7,12 +7,12 @@ given those before it. The map is triangular, so its Jacobian is exact however r
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from halfmax.arrays import Floats
 from halfmax.inference.anchors import Anchor, Crest
 from halfmax.inference.diagnostics import normalised, quantiles
 from halfmax.inference.splines import Spline, interpolated
-from scipy import special
 
 _SCORES = np.linspace(-4, 4, 41)
 # The marginals are fitted in rounds, to draws that are this much wider than the last fit.
@@ -106,7 +106,9 @@ class Chart:
 
 
 def _warped(scores: Floats, marginals: Floats) -> tuple[Floats, Floats]:
-    places, slopes = np.stack([interpolated(own, _SCORES, each) for own, each in zip(scores.T, marginals, strict=True)], -1)
+    places, slopes = np.stack(
+        [interpolated(own, _SCORES, each) for own, each in zip(scores.T, marginals, strict=True)], -1
+    )
     return places, np.log(slopes).sum(axis=1)
 
 

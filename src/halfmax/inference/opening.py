@@ -49,6 +49,13 @@ class Opening:
         points[..., self.narrow] = special.logit(share) + beyond
         return points
 
+    def moved(self, points: Floats, moves: Floats) -> Floats:
+        """Steps that begin as these do and go straight on among opened points, but stop short of the bounds."""
+        opened = self.opened(points)
+        own, moved = opened[..., self.narrow], opened + moves / self.slopes(opened)
+        moved[..., self.narrow] = np.clip(moved[..., self.narrow], own / 5, 1 - (1 - own) / 5)
+        return self.closed(moved)
+
     def slopes(self, opened: Floats) -> Floats:
         """Of `closed`."""
         slopes, (_, share, rise) = np.ones_like(opened), self._within(opened)

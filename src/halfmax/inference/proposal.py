@@ -125,7 +125,9 @@ class Proposal:
         return Proposal(mean, sd, tuple(coordinates))
 
     @staticmethod
-    def fitted(dependence: Dependence, points: Floats, weights: Floats | None = None, chart: Chart | None = None) -> "Proposal":
+    def fitted(
+        dependence: Dependence, points: Floats, weights: Floats | None = None, chart: Chart | None = None
+    ) -> "Proposal":
         weights = np.full(len(points), 1 / len(points)) if weights is None else weights
         kept = weights > 1e-4 / len(weights)
         points, weights = points[kept], weights[kept] / weights[kept].sum()

@@ -60,7 +60,9 @@ def _covariance(mode: Mode) -> Floats:
 def _candidates(problem: Problem) -> Integers:
     """The shared constants that are sampled on a log scale, and the spreads of effects."""
     layout, narrow = problem.layout, Opening.of(problem).narrow
-    blocks = [each for each in layout.blocks.values() if each.parameter.role == "constant" and not each.parameter.spread]
+    blocks = [
+        each for each in layout.blocks.values() if each.parameter.role == "constant" and not each.parameter.spread
+    ]
     positions = {int(position) for block in blocks for position in block.positions} | set(problem.spread_positions)
     return np.array(
         [
@@ -72,11 +74,6 @@ def _candidates(problem: Problem) -> Integers:
     )
 
 
-def _noise(problem: Problem) -> list[int]:
-    blocks = problem.layout.blocks.values()
-    return [int(position) for block in blocks if block.parameter.role == "noise" for position in block.positions]
-
-
 def _crest(problem: Problem, mode: Mode, sloppy: list[int]) -> Crest:
     """The noise comes first, and then what is positive, the widest first: the rest bend least as functions of those."""
     opening, covariance = Opening.of(problem), _covariance(mode)
@@ -84,7 +81,7 @@ def _crest(problem: Problem, mode: Mode, sloppy: list[int]) -> Crest:
     to_logs[opening.narrow] *= opening.spans
     positive = np.flatnonzero([0 <= prior.lower < prior.upper for prior in problem.layout.priors])
     usual = [position for position, _ in problem.dependence(np.sqrt(np.diagonal(covariance)))]
-    noise = [position for position in usual if position in _noise(problem)]
+    noise = [position for position in usual if position in problem.layout.positions_of("noise")]
     widest = _widest(covariance * np.outer(to_logs, to_logs), positive, _TIGHT, given=[*sloppy, *noise])
     order = np.array(list(dict.fromkeys([*sloppy, *noise, *widest, *usual])))
     return Crest(problem, opening, order[: len(sloppy)], order[len(sloppy) :])
@@ -118,7 +115,7 @@ def _at_mode(crest: Crest, mode: Mode) -> Anchor | None:
 
 def _bending_pairs(crest: Crest, anchor: Anchor) -> Integers:
     """Noise terms are left out: they make funnels, which the proposal follows better."""
-    others = np.flatnonzero(~np.isin(crest.stiff, _noise(crest.problem)))
+    others = np.flatnonzero(~np.isin(crest.stiff, crest.problem.layout.positions_of("noise")))
 
     def bending(pairs: Integers, most: int) -> Integers:
         sizes = np.linalg.norm(crest.bows(anchor.centre, anchor.root, pairs), axis=0)
@@ -175,11 +172,11 @@ def _refined(crest: Crest, anchors: list[Anchor], rng: np.random.Generator) -> C
         harm = np.minimum(errors, 100) * np.exp(np.minimum(log_mass + 2, 0) / 3) * (log_mass > -_DEPTH)
         chosen: list[int] = []
         for index in np.argsort(-harm)[: np.sum(harm > _TOLERATED)]:
-            if len(chosen) < _ADDED * size and all(np.linalg.norm(scores[index] - scores[each]) > 0.5 for each in chosen):
+            if len(chosen) < _ADDED * size and all(
+                np.linalg.norm(scores[index] - scores[each]) > 0.5 for each in chosen
+            ):
                 chosen.append(index)
-        if DEBUG: print(len(anchors), np.quantile(off_crest,[.5,.8,.95]), np.quantile(errors,[.5,.8,.95]), np.sum(harm > _TOLERATED))
         if not chosen:
             return chart
         anchors = anchors + [found for each in chosen if (found := crest.anchor(centres[each], roots[each]))]
     return Chart.through(crest, anchors, rng)
-DEBUG = 0

@@ -15,6 +15,7 @@ from halfmax.inference.modes import MOST_MODES, Mode, find_modes, nearest
 from halfmax.inference.proposal import Proposal
 from halfmax.inference.ridges import charted, is_sloppy
 from halfmax.inference.sample import MODE, Progress, Sample, silent
+from halfmax.inference.scouting import scouted_starts
 
 type Sampler = Literal["auto", "nuts"]
 
@@ -58,6 +59,8 @@ def sample_posterior(
     began, failed_before = time.perf_counter(), problem.failures
     if near is not None:
         starts = np.median(problem.to_points(near), axis=0)[None]
+    elif starts is None and is_costly_scheme(problem):
+        starts = scouted_starts(problem, rng)
     modes = explored(problem, find_modes(problem, rng, starts), searching, thorough=near is None)
     problem, modes = centred(problem, modes, rng)
     sample = None
