@@ -13,6 +13,7 @@ from halfmax.arrays import Floats
 from halfmax.inference.diagnostics import normalised
 from halfmax.inference.estimates import INTERVAL, Estimate, summarise, variables
 from halfmax.inference.fit import Fit
+from halfmax.inference.ridges import LOOSE
 from halfmax.inference.sample import Progress
 from halfmax.inference.widening import WIDER, optional_terms, refit_wider, widened_names, widened_problem
 from halfmax.models.priors import Z95
@@ -87,6 +88,9 @@ def _plainly_fixed(fit: Fit, names: list[str]) -> bool:
     centre, reach = logs.mean(axis=0), np.ptp(logs, axis=0)
     # How far a Gaussian posterior would move if the priors were taken away.
     shift = np.atleast_2d(np.cov(logs.T)) @ ((centre - (low + high) / 2) / ((high - low) / (2 * Z95)) ** 2)
+    # A scheme's loose constant can have a far plateau, which only wider priors give weight to.
+    if fit.model.is_scheme and np.any(logs.std(axis=0) > LOOSE):
+        return False
     clear_of_bounds = np.minimum(centre - lower, upper - centre) > reach
     return bool(np.all((reach < 0.4 * (high - low)) & (np.abs(shift) < 0.1) & clear_of_bounds))
 

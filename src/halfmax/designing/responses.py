@@ -11,7 +11,8 @@ from halfmax.arrays import Floats, Integers
 from halfmax.data.dataset import SIGNAL
 from halfmax.engine.problem import Problem
 from halfmax.inference.hypothesis import OwnHypothesis
-from halfmax.inference.proposal import Proposal, interpolated
+from halfmax.inference.proposal import Proposal
+from halfmax.inference.splines import interpolated
 from halfmax.models.expressions import Name, evaluate
 from halfmax.models.model import Parameter
 from halfmax.models.noise import drift_scale, white_scale

@@ -28,7 +28,7 @@ _FARTHEST_BOWED = 6
 class Chart:
     """`roots` holds, for each stiff coordinate, its slopes on the earlier ones and on the diagonal its log precision.
 
-    `heights` holds the log density and the log mass, less their highest. `marginals` are the quantiles at `_SCORES`.
+    `heights` holds the log density and the log mass. `marginals` are the quantiles at `_SCORES`.
     """
 
     crest: Crest
@@ -45,8 +45,8 @@ class Chart:
         diagonals = roots[:, own, own]
         roots /= diagonals[..., None]
         roots[:, own, own] = np.log(diagonals)
-        heights = np.array([(each.log_density, each.log_mass) for each in anchors])
-        heights = Spline.through(knots, np.maximum(heights, heights.max(axis=0) - _FLOOR), cubic=False)
+        logs = np.array([(each.log_density, each.log_mass) for each in anchors])
+        heights = Spline.through(knots, np.maximum(logs, logs.max(axis=0) - _FLOOR), cubic=False)
         return Chart(
             crest,
             Spline.through(knots, centres[:, crest.stiff], cubic=True),
@@ -99,6 +99,9 @@ class Chart:
         """The part of one offset that the earlier ones explain, and the log precision of the rest."""
         stiff, pairs, earlier = self.crest.stiff, self.crest.pairs, np.flatnonzero(self.crest.pairs.max(axis=0) < index)
         row = basis @ self.roots.coefficients[:, index * len(stiff) + np.arange(index + 1)]
+        # Noise terms trade off along bends, which the proposal follows best in the terms themselves.
+        if stiff[index] in self.crest.problem.layout.positions_of("noise"):
+            return np.zeros(len(row)), row[:, -1]
         bows = basis @ self.bows.coefficients[:, index * pairs.shape[1] + earlier]
         products = np.clip(straight[:, stiff[pairs[:, earlier]]], -_FARTHEST_BOWED, _FARTHEST_BOWED).prod(axis=1)
         pushed = np.einsum("ij,ij->i", bows, products) * np.exp(-row[:, -1])

@@ -30,7 +30,7 @@ _MOST_BENDING = 14
 # A coefficient that lies within about the root of this many standard errors of zero is shrunk nearly to it.
 _SPARSENESS = 2.0
 # Points whose scores on a chart have a mean or an sd over this are from quite another posterior.
-_ALIKE = 2.5
+_ALIKE = 4.0
 
 
 type Dependence = Callable[[Floats], list[tuple[int, Integers]]]
@@ -131,13 +131,13 @@ class Proposal:
         weights = np.full(len(points), 1 / len(points)) if weights is None else weights
         kept = weights > 1e-4 / len(weights)
         points, weights = points[kept], weights[kept] / weights[kept].sum()
-        points = chart.straightened(points)[0] if chart else points
-        mean = weights @ points
-        sd = np.sqrt(weights @ (points - mean) ** 2) + 1e-12
+        order = dependence(_moments(points, weights)[1])
+        if chart:
+            order, points = _led_by(chart.crest.sloppy, order), chart.straightened(points)[0]
+        mean, sd = _moments(points, weights)
         features = _Features(len(mean), len(points))
         for position, values in enumerate(((points - mean) / sd).T):
             features.fill(position, values)
-        order = _led_by(chart.crest.sloppy, dependence(sd)) if chart else dependence(sd)
         return Proposal(mean, sd, tuple(_fitted(*each, features, weights) for each in order), chart)
 
     def moved(self, scores: Floats) -> "Proposal":
@@ -183,6 +183,11 @@ class Proposal:
             features.fill(each.position, values)
             log_stretch += log_width - np.log(slope)
         return scores.T, log_stretch + charted
+
+
+def _moments(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    mean = weights @ points
+    return mean, np.sqrt(weights @ (points - mean) ** 2) + 1e-12
 
 
 def _led_by(first: Integers, order: list[tuple[int, Integers]]) -> list[tuple[int, Integers]]:

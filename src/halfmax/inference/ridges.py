@@ -15,7 +15,7 @@ from halfmax.inference.opening import Opening
 
 _MOST_SLOPPY = 4
 # Sds on a log scale. A coordinate may bend the others slightly, or enough to need anchors, or nearly always does.
-_TIGHT, _LOOSE, _SLOPPY = 1e-3, 0.2, 1.0
+_TIGHT, LOOSE, _SLOPPY = 1e-3, 0.2, 1.0
 # A ridge is followed until its log mass is this far under the highest. Within the second, its shape matters.
 _DEPTH, _LIVE = 13.0, 8.0
 _MOST_STEPS, _MOST_FAILURES = 40, 3
@@ -28,15 +28,13 @@ _LEAST_BOW, _MOST_BENDING, _MOST_PAIRS = 0.04, 4, 14
 
 
 def is_sloppy(problem: Problem, mode: Mode) -> bool:
-    """Whether a constant ranges over decades, or the curves have effects of their own, whose spreads make funnels."""
-    funnels = np.any(problem.spread_positions[problem.layout.shared :] >= 0)
-    return bool(funnels or np.any(np.diagonal(_covariance(mode))[_candidates(problem)] > _SLOPPY**2))
+    return bool(np.any(np.diagonal(_covariance(mode))[_candidates(problem)] > _SLOPPY**2))
 
 
 def charted(problem: Problem, mode: Mode, rng: np.random.Generator) -> Chart | None:
     """None if nothing is loose there, or if the ridge can't be followed."""
     covariance, candidates = _covariance(mode), _candidates(problem)
-    sloppy = _widest(covariance, candidates, _LOOSE)[:_MOST_SLOPPY]
+    sloppy = _widest(covariance, candidates, LOOSE)[:_MOST_SLOPPY]
     while sloppy:
         crest = _crest(problem, mode, sloppy)
         if (first := _at_mode(crest, mode)) is None:
@@ -58,20 +56,15 @@ def _covariance(mode: Mode) -> Floats:
 
 
 def _candidates(problem: Problem) -> Integers:
-    """The shared constants that are sampled on a log scale, and the spreads of effects."""
-    layout, narrow = problem.layout, Opening.of(problem).narrow
-    blocks = [
-        each for each in layout.blocks.values() if each.parameter.role == "constant" and not each.parameter.spread
-    ]
-    positions = {int(position) for block in blocks for position in block.positions} | set(problem.spread_positions)
-    return np.array(
-        [
-            position
-            for position, prior in enumerate(layout.priors[: layout.shared])
-            if position in positions and 0 <= prior.lower < prior.upper and position not in narrow
-        ],
-        dtype=np.int64,
-    )
+    """The shared constants that are sampled on a log scale, and the spreads of the curves' own effects."""
+    layout = problem.layout
+    wanted = np.union1d(layout.positions_of("constant"), problem.spread_positions[layout.shared :])
+    logged = np.setdiff1d(_positive(problem), Opening.of(problem).narrow)
+    return np.intersect1d(wanted[wanted < layout.shared], logged)
+
+
+def _positive(problem: Problem) -> Integers:
+    return np.flatnonzero([0 <= prior.lower < prior.upper for prior in problem.layout.priors])
 
 
 def _crest(problem: Problem, mode: Mode, sloppy: list[int]) -> Crest:
@@ -79,10 +72,9 @@ def _crest(problem: Problem, mode: Mode, sloppy: list[int]) -> Crest:
     opening, covariance = Opening.of(problem), _covariance(mode)
     to_logs = 1 / opening.slopes(opening.opened(mode.point))
     to_logs[opening.narrow] *= opening.spans
-    positive = np.flatnonzero([0 <= prior.lower < prior.upper for prior in problem.layout.priors])
     usual = [position for position, _ in problem.dependence(np.sqrt(np.diagonal(covariance)))]
     noise = [position for position in usual if position in problem.layout.positions_of("noise")]
-    widest = _widest(covariance * np.outer(to_logs, to_logs), positive, _TIGHT, given=[*sloppy, *noise])
+    widest = _widest(covariance * np.outer(to_logs, to_logs), _positive(problem), _TIGHT, given=[*sloppy, *noise])
     order = np.array(list(dict.fromkeys([*sloppy, *noise, *widest, *usual])))
     return Crest(problem, opening, order[: len(sloppy)], order[len(sloppy) :])
 

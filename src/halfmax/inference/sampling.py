@@ -65,14 +65,15 @@ def sample_posterior(
     problem, modes = centred(problem, modes, rng)
     sample = None
     if settings.sampler == "auto" and problem.size <= MAX_DIMENSIONS:
-        for along_ridges in _ways(problem, modes):
+        # A rate law's ridges are straightened by its changes of variable.
+        for along_ridges in (True, False) if problem.model.is_scheme else (False,):
             modes, sample = _by_importance(
                 problem, modes, settings.draws, rng, progress, rough=rough, near=near, along_ridges=along_ridges
             )
             if sample and sample.diagnostics.good_enough(rough=rough):
                 break
         else:
-            if rough and is_costly_scheme(problem) and _ways(problem, modes)[0]:
+            if rough and is_costly_scheme(problem) and any(is_sloppy(problem, mode) for mode in modes):
                 raise TooCostlyError
     seconds = time.perf_counter() - began
     if sample is None or not sample.diagnostics.good_enough(rough=rough):
@@ -88,13 +89,6 @@ def sample_posterior(
         sample = replace(sample, statistics={**sample.statistics, MODE: nearest(modes, sample.points[sample.kept])})
     diagnostics = replace(sample.diagnostics, seconds=seconds, solver_failures=problem.failures - failed_before)
     return problem, replace(sample, diagnostics=diagnostics)
-
-
-def _ways(problem: Problem, modes: list[Mode]) -> tuple[bool, ...]:
-    """Whether to chart the ridges, for each try. A rate law's are straightened by its changes of variable."""
-    if not problem.model.is_scheme:
-        return (False,)
-    return (True, False) if any(is_sloppy(problem, mode) for mode in modes) else (False, True)
 
 
 def _by_importance(

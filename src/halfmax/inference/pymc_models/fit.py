@@ -149,7 +149,7 @@ class PyMCFit:
         if self._normaliser is None or target.size > MAX_DIMENSIONS:
             return None
         start = Proposal.fitted(target.dependence, self._points[evenly(len(self._points), 2000)])
-        sample = importance_sample(target, start, 250, np.random.default_rng([self.seed, 2]), silent, rough=True)
+        sample = importance_sample(target, [start], 250, np.random.default_rng([self.seed, 2]), silent, rough=True)
         return sample.evidence.log if sample and sample.evidence and sample.diagnostics.roughly_right else None
 
     def quantities(self, draws: int | None) -> dict[str, Floats]:
