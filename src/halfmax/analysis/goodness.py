@@ -26,7 +26,7 @@ class RSquared:
 
 def mean_prediction(fit: Fit, *, as_diluted: bool = False) -> Floats:
     """For the labelled concentrations, or for those that the fit takes the dilution series to have had."""
-    draws = int(np.clip(_VALUES // len(fit.data), _LEAST_DRAWS, _MOST_DRAWS))
+    draws = fit.problem.affordable(int(np.clip(_VALUES // len(fit.data), _LEAST_DRAWS, _MOST_DRAWS)))
     if as_diluted:
         problem, values = fit.carried_to(None, draws)
         return problem.predict(values).mean(axis=0)

@@ -72,8 +72,9 @@ def prior_summary(simulated: Floats, readings: Floats | None) -> PriorCheck:
 def posterior_check(fit: Fit) -> PosteriorCheck:
     problem, values = fit.carried_to(None, _draws(fit.problem))
     observed, rng = fit.data.observed, fit.settings.random("posterior predictive")
-    simulated, readings = problem.simulate(values, rng)[:, observed], fit.data.readings[observed]
-    expected, scale = problem.predict(values)[:, observed], problem.noise_scale(values)[:, observed]
+    expected, readings = problem.predict(values), fit.data.readings[observed]
+    simulated, scale = problem.simulate(values, rng, expected), problem.noise_scale(values, expected)
+    simulated, expected, scale = (each[:, observed] for each in (simulated, expected, scale))
     replica, real = (np.abs((each - expected) / scale).sum(axis=1) for each in (simulated, readings))
     return PosteriorCheck(_covered(simulated, readings), float(np.mean(replica > real)))
 
@@ -135,11 +136,11 @@ def _as_new_wells(problem: Problem, values: Floats, rows: Integers, rng: np.rand
             own[:, block.positions] = rng.standard_normal((len(own), len(block.positions)))
     if "well_dead_time" in known:
         own[:, part.layout.blocks["well_dead_time"].positions] = known["well_dead_time"]
-    return np.array([part.predict(own), part.simulate(own, rng)])
+    return np.array([expected := part.predict(own), part.simulate(own, rng, expected)])
 
 
 def _draws(problem: Problem) -> int:
-    return int(np.clip(_VALUES // len(problem.dataset), _LEAST_DRAWS, _MOST_DRAWS))
+    return problem.affordable(int(np.clip(_VALUES // len(problem.dataset), _LEAST_DRAWS, _MOST_DRAWS)))
 
 
 def _covered(simulated: Floats, readings: Floats) -> float:

@@ -121,7 +121,7 @@ def _crossings(fit: Fit, target: Target, well: dict[str, object], *, from_zero: 
     made, noise = made[usable], np.zeros(usable.sum())
     if fit.data.has_curves:
         nearest = np.abs(made - target.amount).argmin(axis=1)
-        noise = problem.noise_scale(values[usable])[np.arange(len(made)), nearest]
+        noise = problem.noise_scale(values[usable], made)[np.arange(len(made)), nearest]
     rng = fit.settings.random("time to target")
     reading = target.amount + noise * rng.standard_normal(len(made))
     # Rates scatter in proportion because their wells do, and a new well's clock runs as much faster or slower.

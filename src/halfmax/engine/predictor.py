@@ -37,6 +37,8 @@ from halfmax.models.model import Model
 _TOLERANCE = 1e-9
 # Steps are counted at a fit's usual tolerance, and a track that fails there is taken to need this many.
 _PILOT_TOLERANCE, _STEPS_IF_FAILED = 1e-6, 300
+_SCHEME_TOLERANCE = 1e-7
+_WORK_IN_A_SECOND = 100_000_000
 
 
 @helper
@@ -82,7 +84,7 @@ class Predictor:
         *,
         tracks: Tracks | None = None,
         given: Mapping[str, Floats] | None = None,
-        tolerance: float = _TOLERANCE,
+        tolerance: float | None = None,
     ) -> None:
         """`given` holds further conditions, with a value for each track. `tolerance` is relative, for predictions."""
         self.model, self.dataset, self._given = model, dataset, given or {}
@@ -114,7 +116,7 @@ class Predictor:
             tracks=len(tracks),
             longest=np.diff(tracks.bounds).max(),
             work=len(slots) + len(conditions) + work_size(states, dynamic) + 1,
-            tolerance=tolerance,
+            tolerance=tolerance or (_SCHEME_TOLERANCE if model.is_scheme else _TOLERANCE),
             bounds=tracks.bounds,
             signal=self._signals(),
             start=start * 1.0,
@@ -152,6 +154,10 @@ class Predictor:
         steps, _ = sweep(_predict, pilot, 1, medians, width=len(medians), detail_width=len(self.dataset), readings=0)
         # Fitted to timings of 3 to 60 states.
         return int(steps * (4 + states * (3 + dynamic) / 2))
+
+    def affordable(self, draws: int) -> int:
+        """That many, or as many as take about a second to solve. A hundred still give a band or a share."""
+        return min(draws, max(100, _WORK_IN_A_SECOND // (self.solving_work + 1)))
 
     def predict(self, draws: Floats) -> Floats:
         """The expected reading of each row, along a last axis that replaces the draws' own."""

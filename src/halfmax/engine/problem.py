@@ -176,12 +176,14 @@ class Problem(Predictor):
             drawn = np.asarray(known[effect.spread])[..., None] * rng.standard_normal((len(values), wells.sum()))
             values[:, self.layout.blocks[effect.name].positions[wells]] = np.exp(drawn) if effect.is_factor else drawn
 
-    def simulate(self, values: Floats, rng: np.random.Generator) -> Floats:
-        """A reading for each row, with noise."""
-        return add_noise(self.model.errors, self.tracks, self.predict(values), self.terms(values), rng)
+    def simulate(self, values: Floats, rng: np.random.Generator, expected: Floats | None = None) -> Floats:
+        """A reading for each row, with noise. `expected` saves predicting them again."""
+        expected = self.predict(values) if expected is None else expected
+        return add_noise(self.model.errors, self.tracks, expected, self.terms(values), rng)
 
-    def noise_scale(self, values: Floats) -> Floats:
-        return noise_scale(self.model.errors, self.tracks, self.predict(values), self.terms(values))
+    def noise_scale(self, values: Floats, expected: Floats | None = None) -> Floats:
+        expected = self.predict(values) if expected is None else expected
+        return noise_scale(self.model.errors, self.tracks, expected, self.terms(values))
 
     def terms(self, values: Floats) -> dict[str, Floats]:
         """The error model's terms, shaped to go with the rows."""

@@ -166,9 +166,10 @@ class OwnHypothesis:
 
     def forecast(self, conditions: Mapping[str, Floats], draws: int) -> Forecast:
         problem, values = self.fit.carried_to(self.in_new_repeat(conditions), draws, wells_vary=True)
-        expected, scale = problem.predict(values), problem.noise_scale(values)
+        expected = problem.predict(values)
+        scale = problem.noise_scale(values, expected)
         return Forecast(
-            problem.simulate(values, self.fit.settings.random("forecast")),
+            problem.simulate(values, self.fit.settings.random("forecast"), expected),
             lambda readings: log_density(self.fit.model.errors, readings, expected, scale),
             self.fit.data.limits,
         )

@@ -13,6 +13,8 @@ from halfmax.reporting.phrases import unit_after
 MOST_SERIES = 96
 _DRAWS = 400
 _GRID = 100
+# Each of these takes a solution of its own.
+_END_POINTS = 50
 
 
 @dataclass(frozen=True)
@@ -53,21 +55,27 @@ def series_of(fit: Fit, signal: str) -> list[Series]:
     picked = np.linspace(0, len(groups) - 1, min(len(groups), MOST_SERIES)).round().astype(int)
     groups = [groups[position] for position in picked]
 
-    # Doses during a curve give it teeth.
-    count = _GRID * (4 if data.has_curves and len(fit.model.jumps) > 3 and len(groups) <= 24 else 1)
+    count = _GRID
+    if fit.model.is_scheme and not data.has_curves:
+        count = _END_POINTS
+    elif len(fit.model.jumps) > 3 and len(groups) <= 24:
+        # Doses during a curve give it teeth.
+        count *= 4
     grids = [_grid(fit, x, rows, count) for _, rows in groups]
     firsts = np.repeat([rows[0] for _, rows in groups], count)
     conditions = {name: data.columns[name].values[firsts] for name in data.names if name != data.response}
     if data.has_curves:
         conditions["curve"] = np.repeat([label for label, _ in groups], count)
     design = {**conditions, x: np.concatenate(grids)}
-    problem, values = fit.carried_to(design, _DRAWS)
+    problem, values = fit.carried_to(design, draws := fit.problem.affordable(_DRAWS))
     expected = problem.predict(values)
     low, line, high = np.quantile(expected, [0.025, 0.5, 0.975], axis=0).reshape(3, -1, count)
-    if not data.has_curves:
-        problem, values = fit.carried_to(design, _DRAWS, wells_vary=True)
+    if not data.has_curves and any(each.spread for each in fit.model.parameters):
+        problem, values = fit.carried_to(design, draws, wells_vary=True)
         expected = problem.predict(values)
-    predictive = predictive_interval(fit.model.errors, expected, problem.noise_scale(values)).reshape(2, -1, count)
+    predictive = predictive_interval(fit.model.errors, expected, problem.noise_scale(values, expected)).reshape(
+        2, -1, count
+    )
     return [
         Series(label, described[rows[0]], rows, grids[i], line[i], np.array([low[i], high[i]]), predictive[:, i])
         for i, (label, rows) in enumerate(groups)
