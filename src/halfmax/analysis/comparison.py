@@ -163,18 +163,21 @@ def assessed(
     _check_same_data(hypotheses)
     passed = [each for each in hypotheses if each.diagnostics.passed or each.name in accepted]
     laws = {each.law: each for each in reversed(passed) if each.law}
-    assessments = {}
-    for index, each in enumerate(passed):
+    assessments, to_beat = {}, -np.inf
+    by_evidence = sorted(passed, key=lambda each: -each.evidence.log if each.evidence else 0)
+    for index, each in enumerate(by_evidence):
         progress(f"{each.name}: predicting each from the others", index / len(passed))
         can_leave_out = predictive and len(passed) > 1 and len(each.unit_names) > 1
+        scores = held_out(each.unit_scores(), each.elpd_without, to_beat) if can_leave_out else None
+        to_beat = max(to_beat, scores.elpd.sum()) if scores and not scores.unreliable.any() else to_beat
         assessments[each.name] = Assessment(
             each.evidence,
             each.evidence_at_width(NARROWER) if len(passed) > 1 else None,
             each.evidence_at_width(WIDER) if len(passed) > 1 else None,
-            held_out(each.unit_scores(), each.elpd_without) if can_leave_out else None,
+            scores,
             next(filter(None, (_counted_with(each, laws.get(law)) for law in each.reduces_to)), None),
         )
-    return assessments
+    return {each.name: assessments[each.name] for each in passed}
 
 
 def _counted_with(richer: Hypothesis, simpler: Hypothesis | None) -> str | None:

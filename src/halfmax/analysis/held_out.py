@@ -10,6 +10,7 @@ from halfmax.inference.evidence import log_mean
 from halfmax.inference.pareto import MAX_K, smoothed
 
 MOST_REFITS = 10
+_FAR_BEHIND = 20
 _UNITS_AT_ONCE = 200
 
 
@@ -30,8 +31,11 @@ class HeldOut:
         return ~(self.pareto_k <= MAX_K) & ~self.refitted.astype(bool)
 
 
-def held_out(scores: Floats, refit: Callable[[int], float | None]) -> HeldOut:
-    """From the log likelihood by draw and unit. `refit` gives a unit's exact value, if it can."""
+def held_out(scores: Floats, refit: Callable[[int], float | None], to_beat: float = -np.inf) -> HeldOut:
+    """From the log likelihood by draw and unit. `refit` gives a unit's exact value, if it can.
+
+    Uneven weights flatter a model. So one that is far behind the elpd `to_beat` as it is needs no refits.
+    """
     parts = []
     for batch in np.array_split(scores.T, -(-scores.shape[1] // _UNITS_AT_ONCE)):
         weights, shapes = unit_weights(batch)
@@ -40,7 +44,7 @@ def held_out(scores: Floats, refit: Callable[[int], float | None]) -> HeldOut:
         parts.append([elpd, log_mean(batch) - batch.var(axis=1, ddof=1), shapes])
     elpd, waic, shapes = np.concatenate(parts, axis=1)
     refitted = np.zeros(len(elpd), dtype=bool)
-    for unit in worst_units(shapes):
+    for unit in worst_units(shapes) if elpd.sum() > to_beat - _FAR_BEHIND else ():
         if (value := refit(unit)) is not None:
             elpd[unit], refitted[unit] = value, True
     return HeldOut(elpd, waic, shapes, refitted)

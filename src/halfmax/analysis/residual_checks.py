@@ -103,7 +103,8 @@ def _correlated(fit: Fit, residuals: Floats) -> Iterator[Finding]:
     agreement = np.sum(np.sign(residuals[rows[1:]] * residuals[rows[:-1]])[pairs])
     remedy = "Use --errors plate, the default."
     if fit.model.is_scheme:
-        remedy = "The model may lack a step. If it is the signal that drifts, add 'varies by well:' for plate errors."
+        remedy = "The model may lack a step."
+        remedy += " If it is the signal that drifts, use plate errors." * fit.model.errors.is_additive
     if agreement > -special.ndtri(_FALSE_ALARMS) * np.sqrt(pairs.sum()):
         message = (
             f"The residuals of {fit.name} run in waves, but {fit.model.errors.name} errors take them as independent, "

@@ -74,6 +74,13 @@ def total(terms: Sequence[Expression]) -> Expression:
     return total(terms[: len(terms) // 2]) + total(terms[len(terms) // 2 :])
 
 
+def terms_of(formula: Expression) -> list[Expression]:
+    """What it adds up or takes away."""
+    if isinstance(formula, Call) and formula.function in ("+", "-"):
+        return [term for part in formula.arguments for term in terms_of(part)]
+    return [formula]
+
+
 def names_in(*expressions: Expression) -> list[str]:
     """Every name used, once, in order of appearance."""
     found: dict[str, None] = {}

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable
 from functools import wraps
+from itertools import takewhile
 from typing import Any
 
 import matplotlib as mpl
@@ -82,7 +83,14 @@ def fit_figure(fit: Fit, expected: Floats, signal: str) -> Figure:
     residuals, residual_name = _residuals(fit, expected)
     for series, colour in zip(every_series, colours, strict=True):
         for band, alpha in ((series.predictive, 0.13), (series.credible, 0.3)):
-            top.fill_between(series.grid, *band, color=colour, alpha=alpha, linewidth=0, rasterized=crowded)
+            top.fill_between(
+                series.grid,
+                *band,
+                color=colour,
+                alpha=alpha * min(1, 6 / count) ** 0.5,
+                linewidth=0,
+                rasterized=crowded,
+            )
         top.plot(
             series.grid,
             series.line,
@@ -110,12 +118,22 @@ def fit_figure(fit: Fit, expected: Floats, signal: str) -> Figure:
     if np.isin(data.status, (Status.SKIPPED, Status.EXACT, Status.SPIKE)).any():
         key.append(Line2D([], [], marker="o", linestyle="", color=GREY, markerfacecolor="none", markersize=4.5))
         labels.append("not fitted")
+    # What all the names start with is said once.
+    lead = _shared_words(names) if max(map(len, names)) > 20 else ""
+    if lead:
+        key.append(Patch(alpha=0))
+        labels.append(shortened(lead, 22))
     for position in np.unique(np.linspace(0, len(names) - 1, _MOST_IN_LEGEND).round().astype(int))[::-1]:
-        if (label := str(names[position])) and count > 1:
+        if (label := str(names[position]).removeprefix(lead).strip()) and count > 1:
             key.append(Line2D([], [], color=palette[position], marker="o", markersize=4))
-            labels.append(shortened(label))
+            labels.append(shortened(label, 22))
     top.legend(key, labels, loc="upper left", bbox_to_anchor=(1.01, 1))
     return _marked_if_failed(figure, fit)
+
+
+def _shared_words(names: list[str]) -> str:
+    columns = zip(*(name.split()[:-1] for name in names), strict=False)
+    return " ".join(words[0] for words in takewhile(lambda words: len(set(words)) == 1, columns))
 
 
 def _residuals(fit: Fit, expected: Floats) -> tuple[Floats, str]:

@@ -68,8 +68,8 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
-def shortened(label: str) -> str:
-    return label if len(label) <= 26 else label[:25] + "…"
+def shortened(label: str, most: int = 26) -> str:
+    return label if len(label) <= most else label[: most - 1] + "…"
 
 
 def pretty_unit(unit: str | None) -> str:
@@ -147,7 +147,8 @@ def curve_table(fit: Fit, r_squared: RSquared) -> tuple[list[str], list[list[str
             spreads = zip(draws.mean(axis=0), draws.std(axis=0), strict=True)
             columns[header] = [mean_and_sd(mean, sd) for mean, sd in spreads]
     columns["R²"] = [r_squared_text(share) for share in r_squared.by_curve.values()]
-    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return list(columns), [] if len(rows) == 1 and len(columns) == 2 else rows
 
 
 def plate_sentence(fit: Fit) -> str:
@@ -276,14 +277,17 @@ def times_text(
     unit = unit_after(fit.data.unit("substrate")) if "substrate" in fit.columns else ""
     goal = f"{'fall to ' * target.falling}{target.amount:g}{product} of {target.signal.replace('_', ' ')}"
     lines = [f"Time to {goal}, by {fit.name}: median and 95% interval"]
+    new = "well" if target.signal == "product" else "curve"
     lines += [
-        f"New wells have {name.replace('_', ' ')} {value:g}{unit_after(fit.data.unit(name))}."
+        f"New {new}s have {name.replace('_', ' ')} {value:g}{unit_after(fit.data.unit(name))}."
         for name, value in others.items()
     ]
     if not fit.diagnostics.passed:
         lines.append("The fit FAILED its diagnostics: don't use these numbers.")
     wells = [
-        f"curve {each.curve}" if each.curve else f"new well, {each.substrate:g}{unit}" if each.substrate else "new well"
+        f"curve {each.curve}"
+        if each.curve
+        else f"new {new}" + f", {each.substrate or 0:g}{unit}" * bool(each.substrate)
         for each in times
     ]
     for well, each in zip(wells, times, strict=True):
@@ -293,10 +297,11 @@ def times_text(
         )
         answer = "never" if each.lower is None else f"{median}{clock if each.median else ''} ({lower} to {upper})"
         chance = f"; {each.never:.0%} chance of never" if 0.005 < each.never < 0.995 else ""
-        lines.append(f"  {well:<{max(map(len, wells))}}  {answer:<28}{each.window}{chance}")
-    lines += [
-        f"{window}: {meaning}" for window, meaning in _WINDOWS.items() if any(each.window == window for each in times)
-    ]
+        # A window says whether an assay can be timed by its readings.
+        notes = each.window + chance if target.signal == "product" else chance.removeprefix("; ")
+        lines.append(f"  {well:<{max(map(len, wells))}}  {answer:<28}{notes}".rstrip())
+    windows = {each.window for each in times if target.signal == "product"}
+    lines += [f"{window}: {meaning}" for window, meaning in _WINDOWS.items() if window in windows]
     if fit.model.is_scheme and not target.falling and all(each.lower is None for each in times):
         lines.append("That is on the way up. For the way down, add --falling.")
     if recommended:

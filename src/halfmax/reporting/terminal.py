@@ -37,8 +37,9 @@ def render(result: Result) -> Group:
             parts.append(plain("  FAILED its diagnostics: don't use these numbers.", "bold red"))
         rows = [[row.name, row.value, row.interval, row.mean_and_sd, row.unit] for row in phrases.constant_rows(fit)]
         parts.append(_table(["", "median", "95% interval", "mean ± sd", "unit"], rows))
-        if 0 < len(result.r_squared[name].by_curve) <= _MOST_CURVES:
-            parts += ["", _table(*phrases.curve_table(fit, result.r_squared[name]))]
+        if len(result.r_squared[name].by_curve) <= _MOST_CURVES:
+            headers, curves = phrases.curve_table(fit, result.r_squared[name])
+            parts += ["", _table(headers, curves)] if curves else []
         if fit.model.effects:
             errors = f"{phrases.plate_sentence(fit)} {phrases.budget_sentence(result.error_budget[name])}"
             parts.append(Padding(plain(errors, "dim"), (0, 0, 0, 2), expand=False))

@@ -16,15 +16,15 @@ from halfmax.models.building import finished
 from halfmax.models.choices import Choices, given_prior
 from halfmax.models.curves import with_offset
 from halfmax.models.enzyme import with_enzyme
-from halfmax.models.expressions import Call, Expression, Name, Number, names_in, total
+from halfmax.models.expressions import Call, Expression, Name, Number, names_in, terms_of, total
 from halfmax.models.model import Derived, ErrorModel, Model, Parameter, State
 from halfmax.models.noise import independent_errors, noise_term, shared_effect
 from halfmax.models.plate import MAX_INPUTS, scheme_on_a_plate
 from halfmax.models.priors import Prior, parse_prior
-from halfmax.models.schemes.magnitudes import CLOCK, magnitudes
+from halfmax.models.schemes.magnitudes import magnitudes
 from halfmax.models.schemes.measures import Measured, measured
 from halfmax.models.schemes.protocol import durations, protocol_of, with_delay
-from halfmax.models.schemes.resolving import Dynamics, resolved
+from halfmax.models.schemes.resolving import CLOCK, READ, Dynamics, resolved
 from halfmax.models.schemes.scheme import Scheme
 
 # The median sd of the log of a parameter between individuals, and the width of its prior.
@@ -33,7 +33,7 @@ _SPREAD, _SPREAD_WIDTH = 0.3, 0.8
 
 def build_scheme(scheme: Scheme, tracks: Tracks, choices: Choices) -> Model:
     table, whole = tracks.dataset, f"The model {quote(scheme.name)}"
-    found = measured(resolved(scheme, table), scheme.quantities, table, choices.enzyme)
+    found = measured(resolved(scheme, table), scheme.quantities, table, choices)
     dynamics = found.dynamics
     protocol = protocol_of(dynamics.steps, tracks, found.constants, whole)
     if not table.has_curves and not any(
@@ -138,7 +138,7 @@ def _known_sizes(found: Measured, tracks: Tracks, choices: Choices) -> dict[str,
     times += [table.numbers("time")[table.fitted]] if table.has_curves else []
     sizes[CLOCK] = scales.scale_of(np.concatenate(times))
     for name in dynamics.signals:
-        sizes[f"_read_{name}"] = scales.Scale(math.log(scales.signal_size(table.take(table.of_signal(name))) or 1))
+        sizes[READ + name] = scales.Scale(math.log(scales.signal_size(table.take(table.of_signal(name))) or 1))
     names = dynamics.parameters(table)
     for name in names:
         if (spec := given_prior(name, choices.priors, names)) is not None:
@@ -151,15 +151,10 @@ def _known_sizes(found: Measured, tracks: Tracks, choices: Choices) -> dict[str,
 def _baselines(dynamics: Dynamics) -> Iterator[tuple[str, str]]:
     """The parameters that are only added to a signal, each with that signal's readings. They may be below zero."""
     for signal, formula in dynamics.signals.items():
-        terms, others = _terms(formula.value), [each for each in dynamics.acting if each != formula.value]
+        terms, others = terms_of(formula.value), [each for each in dynamics.acting if each != formula.value]
         for term in (term for term in terms if isinstance(term, Name) and len(terms) > 1):
             if term.name not in names_in(*others, *(each for each in terms if each != term)):
-                yield term.name, f"_read_{signal}"
-
-
-def _terms(node: Expression) -> list[Expression]:
-    is_sum = isinstance(node, Call) and node.function in ("+", "-")
-    return [term for part in node.arguments for term in _terms(part)] if isinstance(node, Call) and is_sum else [node]
+                yield term.name, READ + signal
 
 
 def _with_spreads(model: Model, scheme: Scheme, choices: Choices) -> Model:

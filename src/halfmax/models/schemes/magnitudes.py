@@ -10,23 +10,22 @@ from collections.abc import Iterator, Mapping
 from halfmax.models.dimensions import Powers, combine
 from halfmax.models.expressions import Call, Expression, Name, Number, names_in
 from halfmax.models.scales import Scale
-from halfmax.models.schemes.resolving import Dynamics
+from halfmax.models.schemes.resolving import CLOCK, READ, Dynamics
 
 type Pair = tuple[Expression, Expression]
 """Two formulas of like size."""
 
-CLOCK = "_clock"
 _SUMS = ("+", "-", "min", "max")
 # The key of the logarithm of a plain factor, among powers of names.
 _FACTOR = ""
 
 
 def magnitudes(dynamics: Dynamics, known: Mapping[str, Scale]) -> dict[str, Scale]:
-    """`known` has the columns, the constants, the clock, and the readings as `_read_NAME`."""
+    """`known` has the columns, the constants, the clock, and the readings."""
     sizes, states = dict(known), list(dynamics.initial)
     amounts = [(each.value, Name(name)) for name, each in dynamics.initial.items()]
     amounts += [(step.amount.value, Name(step.states[0])) for step in dynamics.steps if step.kind in ("add", "set")]
-    signals = [(each.value, Name(f"_read_{name}")) for name, each in dynamics.signals.items()]
+    signals = [(each.value, Name(READ + name)) for name, each in dynamics.signals.items()]
     changes = [(each.value, Name(name) / Name(CLOCK)) for name, each in dynamics.changes.items()]
     changes += [(each.rate.value, Name(name) / Name(CLOCK)) for each in dynamics.reactions for name in each.species]
     direct = [pair for each in (*amounts, *signals) for pair in _pairs(*each)]

@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from halfmax.data.dataset import CONCENTRATIONS, Dataset
-from halfmax.data.enzyme import Enzyme
 from halfmax.data.units import Quantity, Unit, kind_of
 from halfmax.errors import InputError
+from halfmax.models.choices import Choices
 from halfmax.models.dimensions import Powers, analyse, simplified_unit
-from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute
-from halfmax.models.schemes.resolving import Dynamics
+from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute, terms_of
+from halfmax.models.model import COUNTS
+from halfmax.models.schemes.resolving import CLOCK, READ, Dynamics
 from halfmax.models.schemes.scheme import Formula
 
 # These are counts and shares. Any other number may be a constant whose unit was left out.
 _PURE = (0, 0.5, 1, 2, 3, 4)
-_CLOCK = "_clock"
 
 
 @dataclass(frozen=True)
@@ -31,16 +31,17 @@ class Measured:
     exponents: set[str]
 
 
-def measured(dynamics: Dynamics, quantities: dict[str, Quantity], table: Dataset, enzyme: Enzyme) -> Measured:
+def measured(dynamics: Dynamics, quantities: dict[str, Quantity], table: Dataset, choices: Choices) -> Measured:
     constants = {**dynamics.numbers, **{name: each.value for name, each in quantities.items()}}
     given = {name: table.unit(name) for name in names_in(*dynamics.acting) if name in table.columns}
     if "enzyme" in given:
-        given["enzyme"] = enzyme.in_moles(given["enzyme"])[0]
+        given["enzyme"] = choices.enzyme.in_moles(given["enzyme"])[0]
     given |= {name: each.unit for name, each in quantities.items()}
     clock = _clock_unit(dynamics, given, table)
     _check_units_known(quantities, given, clock, table)
     symbols = _symbols([clock, given.get("substrate"), *table.signals.values(), *given.values()])
-    units: dict[str, Unit | None] = {_CLOCK: clock, **{f"_read_{name}": each for name, each in table.signals.items()}}
+    units: dict[str, Unit | None] = {CLOCK: clock}
+    units |= {READ + name: Unit() if choices.errors in COUNTS else each for name, each in table.signals.items()}
     scaled: dict[str, Expression] = {}
     for name, unit in given.items():
         units[name], factor = unit.in_symbols(symbols) if unit else (None, 1.0)
@@ -131,13 +132,14 @@ def _equations(dynamics: Dynamics, units: dict[str, Unit | None]) -> Iterator[tu
             yield start, {name: 1}
     for step in dynamics.steps:
         if step.amount.value != Number(0.0):
-            yield step.amount, {"wait": {_CLOCK: 1.0}, "dilute": {}}.get(step.kind, {step.states[0]: 1})
+            yield step.amount, {"wait": {CLOCK: 1.0}, "dilute": {}}.get(step.kind, {step.states[0]: 1})
     for name, signal in dynamics.signals.items():
-        yield signal, {f"_read_{name}": 1} if f"_read_{name}" in units else None
-    for reaction in dynamics.reactions:
-        yield reaction.rate, {reaction.species[0]: 1, _CLOCK: -1}
-    for name, change in dynamics.changes.items():
-        yield change, {name: 1, _CLOCK: -1}
+        yield signal, {READ + name: 1} if READ + name in units else None
+    changes = [(each.species[0], each.rate) for each in dynamics.reactions] + list(dynamics.changes.items())
+    for name, change in changes:
+        # Term by term, so that a state's own rate constants are per time whatever else flows into it.
+        yield from ((Formula(term, change.place), {name: 1.0, CLOCK: -1.0}) for term in terms_of(change.value))
+        yield change, {name: 1, CLOCK: -1}
     for formula in dynamics.derived.values():
         yield formula, None
 

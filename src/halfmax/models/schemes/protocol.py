@@ -1,17 +1,18 @@
 """A protocol's steps as the times at which the states jump, on the clock of the readings."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from halfmax.arrays import Floats
 from halfmax.data.tracks import Tracks
-from halfmax.errors import InputError, quote
+from halfmax.errors import InputError, listing, quote
 from halfmax.models.expressions import Expression, Name, Number, evaluate, names_in, total
 from halfmax.models.model import Jump, Model, State
-from halfmax.models.schemes.scheme import Formula, Step
+from halfmax.models.schemes.resolving import STATE
+from halfmax.models.schemes.scheme import Step
 
 # A dose that is due at the time of a reading comes after it, however its time was rounded.
 _JUST_AFTER = 1 + 1e-12
@@ -61,10 +62,8 @@ def durations(steps: Sequence[Step], tracks: Tracks, constants: dict[str, float]
 
 
 def _by_track(formula: Expression, tracks: Tracks, constants: dict[str, float]) -> Floats:
-    value_of: Callable[[str], Floats | float] = lambda name: (  # noqa: E731
-        constants[name] if name in constants else tracks.numbers(name)
-    )
-    return np.broadcast_to(evaluate(formula, value_of), len(tracks))
+    values = evaluate(formula, lambda name: constants[name] if name in constants else tracks.numbers(name))
+    return np.broadcast_to(values, len(tracks))
 
 
 def _duration(steps: Sequence[Step]) -> Expression:
@@ -85,7 +84,10 @@ def _check_amount(step: Step, tracks: Tracks, constants: dict[str, float]) -> No
     table, formula = tracks.dataset, step.amount
     if others := [name for name in names_in(formula.value) if name not in (*constants, *table.columns)]:
         if step.kind == "wait":
-            raise _not_fixed(formula, others[0], table.names)
+            raise InputError(
+                f"{formula.place} uses {quote(others[0].removeprefix(STATE))}, but a duration can't be fitted. Give a "
+                f"number or a column: {listing(table.names)}."
+            )
         return
     values, least = _by_track(formula.value, tracks, constants), float(step.kind == "dilute")
     for track in np.flatnonzero(~((values >= least) & np.isfinite(values)))[:1]:
@@ -93,13 +95,6 @@ def _check_amount(step: Step, tracks: Tracks, constants: dict[str, float]) -> No
         raise InputError(
             f"{formula.place} comes to {values[track]:g} at {table.place(tracks.first_rows[track])}. {remedy}"
         )
-
-
-def _not_fixed(formula: Formula, name: str, columns: list[str]) -> InputError:
-    return InputError(
-        f"{formula.place} uses {quote(name.rpartition('_state_')[2])}, but a duration can't be fitted. Give a number "
-        f"or a column: {', '.join(columns)}."
-    )
 
 
 def with_delay(model: Model, before_clock: int, delay: Expression, length: float) -> Model:

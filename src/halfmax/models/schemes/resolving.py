@@ -12,6 +12,8 @@ from halfmax.models.schemes.scheme import AT_START, CONTROL, USUAL_SPECIES, Form
 MAX_STATES, MAX_PARAMETERS, MAX_NODES, MAX_DEPTH = 60, 40, 20_000, 100
 # Users' names never start with an underscore, so a state may share its name with a column.
 STATE, TWIN = "_state_", "_control_"
+# What stands for the time, and before a signal's name for its readings, when units and sizes are worked out.
+CLOCK, READ = "_clock", "_read_"
 
 
 @dataclass(frozen=True)
