@@ -88,9 +88,7 @@ def hiv(python, folder, minutes):
     job = {"data": {**data, "signal": curves[..., 2]}, "inits": inits, "timeout": 60 * minutes, "iter_warmup": 150}
     seconds, gradients, draws = stan(python, "hiv", chains=cores(), parallel_chains=cores(), **job)
     theirs = gradients / seconds / cores()
-    print(
-        f"| HIV protease, gradients on one core | {ours:,.0f} a second | {theirs:,.0f} a second | {ours / theirs:.1f}× |"
-    )
+    print(f"| HIV protease, gradients a core | {ours:,.0f} a second | {theirs:,.0f} a second | {ours / theirs:.1f}× |")
     # A run that is cut short has few draws, so its warm-up counts too.
     ours, theirs = fit.diagnostics.ess_bulk / fit.diagnostics.seconds, least_ess(draws) / seconds
     reached = f"{draws.shape[-1]} draws a chain in {seconds / 60:.0f} min"

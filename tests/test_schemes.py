@@ -56,9 +56,9 @@ def test_theophylline_in_one_subject_and_in_all(shared):
     assert pooled.r_squared["scheme"].sum_of_squares == pytest.approx(274.449, rel=0.005)
     each = hm.fit(path, f"{ORAL}; spread over curves: ka, cl", priors=priors, draws=500).best
     # Pinheiro and Bates's mixed model, in Mixed-Effects Models in S and S-PLUS.
-    found = medians(each, "ke", "ka", "cl", "ka_spread", "cl_spread", "sigma")
-    assert found == pytest.approx([0.0859, 1.593, 0.0397, 0.644, 0.167, 0.709], rel=0.12)
-    assert each.diagnostics.passed
+    assert medians(each, "ke", "ka", "cl", "sigma") == pytest.approx([0.0859, 1.593, 0.0397, 0.709], rel=0.03)
+    assert holds(each.parameters["ka_spread"], 0.644)
+    assert (holds(each.parameters["cl_spread"], 0.167), each.diagnostics.passed) == (True, True)
 
 
 def test_covalent_end_points_fix_only_the_ratio(shared):
@@ -80,7 +80,9 @@ def test_two_signals_from_the_command_to_a_stored_result(halfmax, write, tmp_pat
     fits = hm.load("result")
     assert fits.to_dict() == content
     truth = {"k1": 1.2, "k2": 0.4, "sigma[a]": 0.1, "sigma[b]": 50}
-    assert all(holds(fits.best.parameters[name], value) for name, value in truth.items())
+    found = fits.best.parameters
+    assert all(abs(found[name].mean - value) < 3 * found[name].sd for name, value in truth.items())
+    assert [found[name].unit for name in truth] == ["1/h", "1/h", "mM", "uM"]
     assert hm.check(fits).posterior["chain"].covered > 0.85
     assert fits.best.refit(chain(1)).parameters["k2"].median == pytest.approx(0.4, rel=0.05)
     for falling, span in ((False, (0, 1.3)), (True, (1.4, 9))):

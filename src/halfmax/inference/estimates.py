@@ -92,11 +92,12 @@ def named_draws(problem: Problem, values: Floats, rng: np.random.Generator) -> d
 
 
 def summarise(problem: Problem, named: dict[str, Floats], weights: Floats) -> dict[str, Estimate]:
-    estimates = {}
+    signals = problem.dataset.signals if problem.model.errors.is_additive else {}
+    estimates, own_units = {}, {f"sigma[{name}]": unit_text(unit) for name, unit in signals.items()}
     for variable in variables(problem):
         columns = named[variable.name].reshape(len(weights), -1).T
         for label, column in zip(variable.labels, columns, strict=True):
-            estimates[label] = estimate_of(column, weights, variable.unit)
+            estimates[label] = estimate_of(column, weights, own_units.get(label, variable.unit))
     return estimates
 
 
