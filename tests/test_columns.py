@@ -42,6 +42,11 @@ def test_dates_count_from_a_day_that_must_be_given(write):
         hm.read(path, observed="ill")
 
 
+def test_other_columns_of_a_rate_table_stay_labels(write):
+    table = hm.read(write("inhibitor,activity,control,time\n0,9,yes,2024-01-01 14:30\n1,5,no,2024-01-01 14:31\n"))
+    assert (table.response, table.labels("control").tolist()) == ("response", ["yes", "no"])
+
+
 def test_signals_in_columns_or_in_rows_are_one_table(write):
     wide = hm.read(write("time,S (mg/L),I\n0,5,\n1,4,>2\n"), observed=["S", "I"])
     assert to_csv(wide) == "time,signal,reading,unit\n0,s,5,mg/L\n1,s,4,mg/L\n1,i,>2,\n"
@@ -51,8 +56,8 @@ def test_signals_in_columns_or_in_rows_are_one_table(write):
 STUDY = """
 columns = ["time (s)", "product (uM)"]
 data = [
-  { file = "a.dat", set = { substrate = "5 uM" } },
-  { file = "b.csv", columns = { "time (min)" = "t" }, set = { "substrate (mM)" = 0.02 } },
+  { file = "a.dat", set = { substrate = "5 uM", compound = "001" } },
+  { file = "b.csv", columns = { "time (min)" = "t" }, set = { "substrate (mM)" = 0.02, compound = "5FU" } },
 ]
 errors = "constant"
 models = ["S -> P : k; S(0) = share*substrate; per curve: share"]
@@ -67,6 +72,7 @@ def test_files_join_in_one_unit_with_priors_per_curve(write):
     expected = {"curve": [*"aaabb"], "time (s)": [0, 30, 60, 30, 60], "product (uM)": [0.1, 2, 3, 8, 12]}
     assert job.table.to_frame()[list(expected)].to_dict("list") == expected
     assert job.table.numbers("substrate").tolist() == [5, 5, 5, 20, 20]
+    assert set(job.table.labels("compound")) == {"001", "5FU"}
     layout = prepare(job.study, job.table)[0][0].layout
     ends = [layout.priors[position].quantile([0.025, 0.975]) for position in layout.blocks["share"].positions]
     assert np.array(ends) == pytest.approx(np.array([[1, 1], [0.5, 2]]))

@@ -79,6 +79,28 @@ def test_units_are_converted_and_worked_out():
     assert [found[name] for name in ("kon", "koff", "kcat", "km")] == ["1/(uM*min)", "1/min", "1/min", "uM"]
 
 
+@pytest.mark.parametrize("line", ["observe product = 0.9*P", "observe product = f*P; f = 0.9", "S(0) = 0.9*substrate"])
+def test_a_number_swallows_no_conversion(line):
+    data = table(substrate__uM=10.0, time__h=TIME, product__nM=TIME)
+    assert predicted(f"S -> P : k*q; q = 1; r = 1 /h; {line}", data, {"k": 1}) == pytest.approx(
+        -9000 * np.expm1(-TIME), rel=1e-5
+    )
+
+
+def test_only_a_columns_own_name_is_taken_from_the_table():
+    text = "S -> P : 1/T; S(0) = S0; read; wait 1; add S = 5"
+    assert set(units(text, table(substrate=10.0, time=TIME, product=TIME))) == {"T", "S0", "sigma", "offset"}
+    assert set(units(text, table(S0=10.0, t=TIME, product=TIME))) == {"T", "sigma", "offset"}
+    later = predicted("S -> P : k; read; wait 9; add S = 5", table(substrate=10.0, time=TIME, product=TIME), {"k": 1})
+    assert later == pytest.approx(-10 * np.expm1(-TIME), rel=1e-5)
+
+
+def test_a_day_that_goes_on_within_a_curve_is_no_repeat():
+    text, data = "dA/dt = -k*A; A(0) = 5; observe y = A", table(time=TIME, y=TIME, day=TIME // 1)
+    assert problem_for(data, text).model.repeats == []
+    assert problem_for(pd.concat([data.assign(day=day) for day in "12"]), text).model.repeats == ["day"]
+
+
 def test_a_bare_number_may_hide_a_unit():
     text = "dE/dt = -100*E*S + koff*C; dS/dt = -100*E*S + koff*C; dC/dt = 100*E*S - koff*C; S(0) = substrate; "
     data = table(substrate__uM=8.0, time__s=TIME, light__RFU=TIME)
@@ -171,6 +193,8 @@ def test_gradient_with_two_signals_and_every_kind_of_parameter(errors):
         ("S -> P : k\nS(0) = 5 mg", r"Line \d|taken to observe"),
         ("S -> P : k*control(S)", "control"),
         ("S -> P : __import__('os')", r"Line 1 .* calls"),
+        ("S -> P : 2/d", "may be a unit or a name"),
+        ("S -> P : k; control substrate = 0", "has no effect"),
         ("S -> P : sigma", "needs for itself"),
         ("S -> P : k\nmix well", r"Line 2 .* can't be read"),
         ("dA/dt = -k*A", "observes nothing"),

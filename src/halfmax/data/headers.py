@@ -53,6 +53,9 @@ def adopt(names: list[str], role: str, aliases: Collection[str] = (), keep: Coll
     matches = [index for index, name in enumerate(names) if name in aliases and name not in keep]
     if role not in names and len(matches) == 1:
         names[matches[0]] = role
+    # What is left of '% control'. Beside any other response, such a column more likely marks the controls.
+    if role == "response" and role not in names and not matches and names.count("control") == 1:
+        names[names.index("control")] = role
 
 
 def assign_roles(headers: list[str]) -> list[str]:

@@ -67,7 +67,7 @@ def read_as(source: Source, roles: Roles) -> Dataset:
     columns = list(zip(*table.rows, strict=True))
     headers = [_header(*each) for each in zip(roles.renamed(table.headers), columns, strict=True)]
     table, names = replace(table, headers=headers), roles.names_of(headers)
-    if "time" in names:
+    if "time" in names and (roles.time_zero or roles.has_curves(names)):
         table = with_days(table, names.index("time"), roles.time_zero)
     elif roles.time_zero:
         raise InputError(f"--time-zero is for dates, but {table.source} has no time column. Add --column time=HEADER.")

@@ -13,13 +13,15 @@ class Roles:
     """`columns` gives a new header to the column with that header or number. Dates count from `time_zero`.
 
     Without `observed`, the usual headers say what was read. With it, a header is only taken for an enzyme assay's if
-    the models have that among their `names`, and a `time` column makes curves if it `is_clock`.
+    the models have that among their `names`, and not if it is `kept` because a formula uses it as it is. A `time`
+    column then makes curves if it `is_clock`.
     """
 
     columns: Mapping[str, str | int] = field(default_factory=dict)
     time_zero: str | None = None
     observed: tuple[str, ...] = ()
     names: frozenset[str] = frozenset()
+    kept: frozenset[str] = frozenset()
     is_clock: bool = True
 
     @staticmethod
@@ -27,7 +29,12 @@ class Roles:
         """For more of the same data."""
         if table.response in ("rate", "response", "product") and table.has_curves == (table.response == "product"):
             return Roles()
-        return Roles(observed=tuple(table.signals), names=frozenset(table.names), is_clock=table.has_curves)
+        return Roles(
+            observed=tuple(table.signals),
+            names=frozenset(table.names),
+            kept=frozenset(table.names),
+            is_clock=table.has_curves,
+        )
 
     @property
     def by_position(self) -> bool:
@@ -62,7 +69,7 @@ class Roles:
             return assign_roles(headers)
         names = [column_name(header) for header in headers]
         for role in (*self.observed, "time", "curve", *({"substrate", "inhibitor"} & self.names)):
-            adopt(names, role, keep=self.observed)
+            adopt(names, role, keep=(*self.observed, *self.kept))
         if self.time_zero:
             adopt(names, "time", ("date",))
         return names

@@ -47,7 +47,20 @@ def as_observed(table: Dataset, roles: Roles) -> Dataset:
     naming = [name for name in _INDIVIDUALS if name in table.columns][:1] or varied
     if table.has_curves and "curve" not in table.columns and not set(naming) <= set(CONCENTRATIONS):
         table = table.with_column("curve", table.labels("+".join(naming)))
-    return table
+    return _without_running_day(table) if table.has_curves and "day" in table.columns else table
+
+
+def _without_running_day(table: Dataset) -> Dataset:
+    """A day that goes on within a curve, as in an outbreak or a course of doses, marks no repeat."""
+    naming = [name for name in ("curve", SIGNAL, *CONCENTRATIONS, "plate") if name in table.columns]
+
+    def count(*more: str) -> int:
+        return len(set(table.labels("+".join([*naming, *more])))) if naming or more else 1
+
+    if count("day") == count() or count("time") < count("time", "day"):
+        return table
+    columns = {"day_number" if name == "day" else name: column for name, column in table.columns.items()}
+    return replace(table, columns=columns)
 
 
 def _check_signals(table: Dataset, observed: Sequence[str]) -> None:

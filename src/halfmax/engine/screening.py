@@ -31,12 +31,11 @@ def screened(dataset: Dataset, models: Sequence[Model]) -> Dataset:
         elif any(state.initial == Name(FIRST_READING) for state in model.states):
             exact |= _always_predicted(model, dataset)
     dataset = dataset.with_status(exact & dataset.observed, Status.EXACT)
-    for row in np.flatnonzero(dataset.fitted & (dataset.readings == 0))[:1]:
-        if models[0].errors.name == "log-normal":
-            raise InputError(
-                f"{dataset.place(row)} reads 0, which log-normal errors can't give. Give the limit of detection in "
-                "its place, as in <0.1, or use --errors combined."
-            )
+    for row in np.flatnonzero(dataset.fitted & (dataset.readings <= 0) & (models[0].errors.name == "log-normal"))[:1]:
+        raise InputError(
+            f"{dataset.place(row)} reads {dataset.readings[row]:g}, but log-normal errors take readings above zero. "
+            "Give the limit of detection in its place, as in <0.1, or use --errors combined."
+        )
     return dataset
 
 

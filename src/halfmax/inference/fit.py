@@ -207,13 +207,13 @@ class Fit:
             return problem, fitted
         values = problem.sample_prior(len(fitted), rng)
         unread = np.bincount(problem.tracks.well_of_row, problem.dataset.fitted) == 0
+        like = self.settings.random("like").integers(len(self.problem.tracks.wells), size=(len(fitted), unread.sum()))
         for name, block in problem.layout.blocks.items():
             known = self.problem.explicit.layout.blocks[name]
             if block.parameter.per == "curve":
                 levels = same_curve
                 if block.parameter.guess is None:
-                    picks = rng.choice(known.positions, (len(fitted), unread.sum()))
-                    values[:, block.positions[unread]] = np.take_along_axis(fitted, picks, axis=1)
+                    values[:, block.positions[unread]] = np.take_along_axis(fitted, known.positions[like], axis=1)
                 elif not (wells_vary and block.parameter.spread):
                     guess = problem.layout.by_level(block, block.parameter.guess)
                     values[:, block.positions[unread]] = guess[unread]

@@ -39,7 +39,7 @@ def shared_effect(name: str, spread: str, per: str | None = None) -> Parameter:
 
 def independent_errors(name: str, dataset: Dataset) -> tuple[ErrorModel, list[Parameter]]:
     """Each of several signals has its own terms."""
-    _check_readings(name, dataset)
+    _check_counts(name, dataset)
     parts = {signal: dataset.take(dataset.of_signal(signal)) for signal in dataset.signals}
     spans = {signal: signal_span(part) for signal, part in parts.items() if part.fitted.any()}
     by_signal = {signal: _terms(name, span, dataset.signals[signal]) for signal, span in spans.items()}
@@ -65,18 +65,15 @@ def _terms(name: str, span: float, unit: Unit | None) -> list[Parameter]:
     return [noise_term("sigma", 0.01 * span, 1.5, unit), noise_term("cv", 0.03, 1.5, Unit())]
 
 
-def _check_readings(name: str, dataset: Dataset) -> None:
+def _check_counts(name: str, dataset: Dataset) -> None:
     readings = np.where(dataset.fitted, dataset.readings, 1)
     if name in COUNTS:
         wrong = (readings < 0) | (readings % 1 != 0) | (dataset.fitted & ~dataset.observed)
-        wanted = "whole counts from 0 up, and no limits. Give the counts themselves"
-    else:
-        wrong = (readings < 0) & (name == "log-normal")
-        wanted = "readings above zero. Give a limit in its place, as in <0.1"
-    for row in np.flatnonzero(wrong)[:1]:
-        raise InputError(
-            f"{dataset.place(row)} reads {readings[row]:g}, but {name} errors take {wanted}, or use --errors constant."
-        )
+        for row in np.flatnonzero(wrong)[:1]:
+            raise InputError(
+                f"{dataset.place(row)} reads {readings[row]:g}, but {name} errors take whole counts from 0 up, and no "
+                "limits. Give the counts themselves, or use --errors combined."
+            )
 
 
 def white_scale(errors: ErrorModel, expected: Floats, terms: Mapping[str, Floats]) -> Floats:

@@ -1,5 +1,6 @@
 """The files of a study as one table."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from halfmax.data.headers import column_name, column_unit
 from halfmax.data.joining import joined, with_curve_names
 from halfmax.data.reading import read_as
 from halfmax.data.roles import Roles
-from halfmax.data.units import Quantity
+from halfmax.data.units import NUMBER, Quantity, parse_unit
 from halfmax.errors import InputError, listing, quote
 from halfmax.workflow.study import DataFile
 
@@ -45,14 +46,20 @@ def _with_settings(table: Dataset, entry: DataFile) -> Dataset:
         name = column_name(header)
         if name in table.columns:
             raise InputError(f"The study sets {quote(header)} for {entry.file}, which has that column. Remove one.")
-        is_number = name in CONCENTRATIONS or (name != "curve" and str(value).lstrip("+-.")[:1].isdigit())
-        if is_number and name not in ("day", "plate"):
+        if _is_amount(header, value):
             amount = Quantity.parse(value, f"{entry.file}: {header}", "25 uM", concentration=name in CONCENTRATIONS)
             unit = column_unit(header, name) or amount.unit
             table = table.with_column(name, amount.in_unit(unit, name), unit)
         else:
             table = table.with_column(name, np.array([str(value)], dtype=object))
     return table.checked()
+
+
+def _is_amount(header: str, value: str | float) -> bool:
+    """Other values are labels, even those like 001 or 5FU. A formula can still use one that is a number."""
+    name, found = column_name(header), re.fullmatch(rf"{NUMBER} +(.+)|{NUMBER}(\D.*)", str(value))
+    unit = parse_unit(found[1] or found[2]) if found else None
+    return name in CONCENTRATIONS or bool(column_unit(header, name) or (unit and unit.is_known and name != "curve"))
 
 
 def _check_units(tables: Sequence[Dataset]) -> None:

@@ -18,8 +18,8 @@ def parse_model(text: str, name: str | None = None) -> Law | Scheme:
 
 
 def model_file(text: str, folder: Path) -> Path | None:
-    """No law has a dot or a slash in its name."""
-    is_path = not is_scheme(text) and "=" not in text and any(mark in text for mark in "./\\")
+    """No law has a dot or a slash in its name. A formula may."""
+    is_path = not is_scheme(text) and not set(text) & set("=*^") and any(mark in text for mark in "./\\")
     return folder / text.strip() if is_path else None
 
 
@@ -37,4 +37,5 @@ def roles_for(models: Sequence[Law | Scheme]) -> Roles:
             "compared must observe the same columns."
         )
     names = frozenset().union(*(each.names for each in own), USUAL_SPECIES.values() if len(own) < len(models) else ())
-    return replace(own[0], names=names, is_clock=all(each.is_clock for each in own))
+    kept = frozenset().union(*(each.kept for each in own))
+    return replace(own[0], names=names, kept=kept, is_clock=all(each.is_clock for each in own))

@@ -122,7 +122,9 @@ def apart_by_incubation(study: Study, table: Dataset) -> Study:
 
 def _pooled_incubations(study: Study, data: Dataset) -> list[str]:
     columns = [name for name in data.names if _INCUBATION.search(name) and name not in data.groups]
-    if data.has_curves or not (varying := [name for name in columns if data.varies(name)]):
+    # A time that is new in nearly every row is when the well was read.
+    varying = [name for name in columns if 1 < data.count(name) <= data.fitted.sum() / 2]
+    if data.has_curves or not varying:
         return []
     laws = [each.parsed.name for each in study.models] or usual_models(data)
     return varying if any(law.startswith(DOSE_RESPONSE) for law in laws) else []

@@ -56,7 +56,8 @@ def measured(dynamics: Dynamics, quantities: dict[str, Quantity], table: Dataset
     )
     constants |= analysis.factors
     found: dict[str, Unit | None] = {}
-    for name in dynamics.parameters(table):
+    # A number is in the unit that it would have if it were fitted.
+    for name in (*dynamics.parameters(table), *(name for name in analysis.dimensions if name in constants)):
         dimension = analysis.dimensions[name]
         found[name], factor = (None, 1.0) if dimension.varying else simplified_unit(dimension.powers, units)
         if factor != 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from halfmax.data.dataset import Dataset
 from halfmax.data.headers import column_name, find_column
@@ -80,8 +81,9 @@ def resolved(scheme: Scheme, table: Dataset) -> Dynamics:
 def _with_usual_starts(scheme: Scheme, table: Dataset) -> Scheme:
     """A species that the text says nothing of starts from the column of its name, if nothing else uses that."""
     mentioned = set(names_in(*(each.value for each in scheme.formulas))) - set(scheme.states)
-    taken = {table.response, "time", "curve", *(find_column(name, table.names) for name in mentioned)}
-    filled = {name for step in scheme.steps if step.kind in ("add", "set") for name in step.states}
+    taken = {table.response, "time", "curve", *map(column_name, mentioned)}
+    before_reading = takewhile(lambda step: step.kind != "read", scheme.steps)
+    filled = {name for step in before_reading if step.kind in ("add", "set") for name in step.states}
     initial, lines = dict(scheme.initial), list(scheme.lines)
     for name in (name for name in scheme.species if name not in (*initial, *filled)):
         column = next((each for each in (column_name(name), USUAL_SPECIES.get(name)) if each in table.columns), None)
@@ -160,12 +162,13 @@ class _Names:
             return self.of(formula).value
         if name in (table.response, *table.signals):
             raise InputError(f"{place} uses {quote(name)}, which is what was read. Use a state, or another name.")
-        if column := find_column(name, [each for each in table.names if each not in (table.response, "curve")]):
+        # No other usual name counts here, since T and S0 are as likely to be parameters.
+        if (column := "time" if name == "t" else column_name(name)) in set(table.names) - {table.response, "curve"}:
             return Name(column)
-        if name.lower() in ("time", *USUAL_SPECIES.values()):
+        if column in ("time", *USUAL_SPECIES.values()):
             raise InputError(
-                f"{place} needs the column {name.lower()!r}, but {table.source} has only {listing(table.names)}. "
-                + ("Add it, or give --enzyme." if name.lower() == "enzyme" else f"Add it, or --column {name}=HEADER.")
+                f"{place} needs the column {column!r}, but {table.source} has only {listing(table.names)}. "
+                + ("Add it, or give --enzyme." if column == "enzyme" else f"Add it, or --column {column}=HEADER.")
             )
         if len(name) > 5 and (slip := suggestion(name, [*table.names, *self._states], closeness=0.85)):
             raise InputError(f"{place} uses {quote(name)}, which is no column or state.{slip} If not, rename it.")
@@ -224,6 +227,8 @@ def _with_control(dynamics: Dynamics, given: dict[str, Formula], table: Dataset)
     signals = {name: Formula(with_twins(each.value, each.place), each.place) for name, each in dynamics.signals.items()}
     if signals == dynamics.signals:
         dynamics.mapped(refused)
+        for formula in given.values():
+            raise InputError(f"{formula.place} has no effect. Use it in an 'observe' line, as in 100*P/control(P).")
         return dynamics
     twin = replace(dynamics, signals={}).mapped(refused)
     twin = twin.mapped(lambda formula: Formula(substitute(formula.value, changes), formula.place))

@@ -84,11 +84,12 @@ class Scheme:
     @property
     def roles(self) -> Roles:
         """How to read its table. A `time` column that a step waits for is a condition, and no clock."""
-        names = {*names_in(*(each.value for each in self.formulas)), *self.states} - set(self.definitions)
+        others = set(names_in(*(each.value for each in self.formulas))) - {*self.definitions, *self.states, "t"}
         usual = {column for name, column in USUAL_SPECIES.items() if name in self.species}
         waits = names_in(*(step.amount.value for step in self.steps if step.kind == "wait"))
         return Roles(
             observed=tuple(self.observed),
-            names=frozenset({*map(column_name, names), *usual}),
+            names=frozenset({*map(column_name, (*others, *self.states)), *usual}),
+            kept=frozenset(map(column_name, others)) - {"t"},
             is_clock=not {"time", "t"} & set(map(str.lower, waits)),
         )

@@ -184,11 +184,16 @@ class _Line:
         return Formula(to_expression(parse_syntax(text, self.place), self.place, also=(CONTROL,)), self.place)
 
     def _quantity(self, text: str) -> Quantity | None:
-        """A number with a unit. `1/d` is a formula, since d may be a duration, and `2 k` is a slip."""
+        """A number with a unit. `2 k` is a slip, and no quantity."""
         found = re.fullmatch(rf"((?>{NUMBER})) ?((?:[^\W\d_]|[%/]|(?<= )1/).*)", text)
-        if not found or not math.isfinite(float(found[1])) or re.fullmatch(r"1 ?/ ?[a-zA-Z]", text):
+        if not found or not math.isfinite(float(found[1])):
             return None
         unit = parse_unit(found[2])
+        if unit and unit.is_known and (letter := re.fullmatch(r"[^ /]+(?:/| / )([a-zA-Z])", text)):
+            raise InputError(
+                f"{self.place} divides by {letter[1]}, which may be a unit or a name. For the unit write "
+                f"'{found[1]} /{letter[1]}', with that space, and for a name '({found[1]})/{letter[1]}'."
+            )
         is_label = re.fullmatch(r"[^\W\d_]{3,}", found[2])
         return Quantity(float(found[1]), unit, self.place) if unit and (unit.is_known or is_label) else None
 
