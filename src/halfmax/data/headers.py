@@ -11,15 +11,7 @@ from halfmax.data.units import Unit, parse_unit
 ALIASES = {
     "substrate": ("s", "s0", "substrate_concentration", "substrate_conc", "conc", "concentration"),
     "rate": ("v", "v0", "velocity", "initial_rate", "initial_velocity"),
-    "response": (
-        "activity",
-        "inhibition",
-        "percent_inhibition",
-        "percent_activity",
-        "of_control",
-        "control",
-        "viability",
-    ),
+    "response": ("activity", "inhibition", "percent_inhibition", "percent_activity", "of_control", "viability"),
     "time": ("t",),
     "product": ("p", "product_concentration"),
     "curve": ("well",),
