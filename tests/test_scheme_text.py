@@ -54,6 +54,8 @@ def test_stoichiometry_sources_and_sinks_follow_mass_action():
         "dA/dt = -k*A; A(0) = start; start = 5; observe y = 5 - A",
         "d(y)/dt = k*(5 − y); observe y",
         "A' = -flow; B' = flow; flow = k*A; A(0) = 5; observe y = B",
+        "d/dt(B) = k*(5 - B)*cos(2*pi); observe y = B",
+        "A = B : k, 0; A(0) = 5; observe y = B",
         "dB/dt = 5*k*exp(-k*time); observe y = B",
     ],
 )
@@ -85,6 +87,31 @@ def test_a_number_swallows_no_conversion(line):
     assert predicted(f"S -> P : k*q; q = 1; r = 1 /h; {line}", data, {"k": 1}) == pytest.approx(
         -9000 * np.expm1(-TIME), rel=1e-5
     )
+
+
+def test_percentages_are_shares():
+    data = pd.DataFrame({"time": TIME, "left (%)": TIME})
+    for observed in ("100*f*A", "f*A"):
+        text = f"A -> : k; A(0) = 100 %; f = 50 %; observe left = {observed}"
+        assert predicted(text, data, {"k": 1})[0] == pytest.approx(50)
+
+
+@pytest.mark.parametrize(
+    ("text", "truth"),
+    [
+        ("dN/dt = r*N*(1 - N/K); N(0) = N0; observe y = N", {"r": 3, "K": 1e9, "N0": 1e3}),
+        (
+            "S + I -> 2 I : beta/1e10; I -> : gamma; S(0) = 1e10 - I0; I(0) = I0; observe y = rho*I",
+            {"beta": 4, "gamma": 1, "I0": 1e4, "rho": 0.2},
+        ),
+        ("A -> : k0*exp(-Ea/(8.314*temperature)); A(0) = 1e9; observe y = A", {"k0": 2e9, "Ea": 6e4}),
+    ],
+)
+def test_default_priors_hold_textbook_values(text, truth):
+    layout = problem_for(table(time=TIME, temperature=310.0, y=np.geomspace(1e3, 1e9, 13)), text).layout
+    for name, value in truth.items():
+        low, high = layout.priors[layout.blocks[name].positions[0]].quantile([0.025, 0.975])
+        assert low < value < high, name
 
 
 def test_only_a_columns_own_name_is_taken_from_the_table():
@@ -191,10 +218,13 @@ def test_gradient_with_two_signals_and_every_kind_of_parameter(errors):
         ("S -> P : k\ndilute 0.8", r"Line 2 .* comes to 0.8"),
         ("S -> P : k\nper curve: q", r"Line 2 .* names 'q'"),
         ("S -> P : k\nS(0) = 5 mg", r"Line \d|taken to observe"),
-        ("S -> P : k*control(S)", "control"),
+        ("S -> P : k*control(P)", "control"),
         ("S -> P : __import__('os')", r"Line 1 .* calls"),
         ("S -> P : 2/d", "may be a unit or a name"),
         ("S -> P : k; control substrate = 0", "has no effect"),
+        ("S -> P : k*S", "multiplied by S again"),
+        ("S -> P : k; S(0) = enzyme/1000", "Line 2 .* looks like a change of units"),
+        ("S -> P : k; k = 5 xy", "no unit that halfmax knows"),
         ("S -> P : sigma", "needs for itself"),
         ("S -> P : k\nmix well", r"Line 2 .* can't be read"),
         ("dA/dt = -k*A", "observes nothing"),

@@ -114,7 +114,7 @@ def _undetermined(fit: Fit, *, explained: bool) -> Iterator[Finding]:
         if ratios := [name for name, each in fit.parameters.items() if name in combined and each.determined]:
             message += f" They do fix {listing(ratios)}."
         at_zero = [name for name in loose if fit.parameters[name].bound == "upper"]
-        if at_zero and not fit.model.law and not fit.model.is_scheme:
+        if at_zero and not fit.model.law and " : " not in fit.model.equation:
             message += f" If {at_zero[0]} may be below zero, give it a prior such as {at_zero[0]}=-10..10."
         yield Finding(
             "undetermined", message + ("" if explained else " Measure over a wider range of conditions."), fit.name

@@ -21,7 +21,9 @@ Exclude = Annotated[list[str] | None, option("Data", "TEST", "Leave out rows lik
 Columns = Annotated[
     list[str] | None, option("Data", "NAME=HEADER", "Rename a column, as in curve=Patient or 'time (s)=2'.", "--column")
 ]
-TimeZero = Annotated[str | None, option("Data", "DATE", "For times that are dates: when the model starts.")]
+TimeZero = Annotated[
+    str | None, option("Data", "WHEN", "The date, or the number such as a year, that time counts from.")
+]
 Plot = Annotated[Path | None, option("Output", "FILE", "Write the figure, as .svg, .png or .pdf.")]
 Signal = Annotated[str | None, option("Before any data", "SIZE", "The largest reading that you expect.")]
 Json = Annotated[

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfmax.data.dataset import Dataset
-from halfmax.data.units import TIME_SYMBOLS, Quantity, Unit
+from halfmax.data.units import PERCENT, TIME_SYMBOLS, Quantity, Unit
 from halfmax.errors import InputError, quote
 
 _GRAMS_PER_MOLE = Unit((("g", 1), ("mol", -1)))
 _LITRE = Unit((("L", 1),))
 _MOLAR = (Unit((("nM", 1),)), Unit((("nmol", 1),)))
-_PERCENT = Unit((("%", 1),))
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ class Enzyme:
         error = Quantity.parse(self.error, "--enzyme-error", "10% or 0.2nM", concentration=True)
         if error.unit is None or error.value < 0:
             raise InputError(f"{error.origin} must be a percentage or have a unit, and not be negative: 10% or 0.2nM.")
-        relative = error.value / 100 if error.unit == _PERCENT else error.in_unit(unit, "the enzyme") / amount
+        relative = error.value / 100 if error.unit == PERCENT else error.in_unit(unit, "the enzyme") / amount
         if relative > 1:
             raise InputError(f"{error.origin} is larger than the amount itself. Give its standard deviation.")
         return float(np.sqrt(np.log1p(relative**2)))

@@ -15,7 +15,7 @@ import numpy as np
 from halfmax.arrays import Floats, Integers, Labels
 from halfmax.data import cells
 from halfmax.data.dataset import CONCENTRATIONS, Column, Dataset, Status
-from halfmax.data.dates import with_days
+from halfmax.data.dates import since_time_zero
 from halfmax.data.headers import column_name, column_unit
 from halfmax.data.roles import Roles
 from halfmax.data.signals import as_observed, stacked
@@ -68,7 +68,7 @@ def read_as(source: Source, roles: Roles) -> Dataset:
     headers = [_header(*each) for each in zip(roles.renamed(table.headers), columns, strict=True)]
     table, names = replace(table, headers=headers), roles.names_of(headers)
     if "time" in names and (roles.time_zero or roles.has_curves(names)):
-        table = with_days(table, names.index("time"), roles.time_zero)
+        table = since_time_zero(table, names.index("time"), roles.time_zero)
     elif roles.time_zero:
         raise InputError(f"--time-zero is for dates, but {table.source} has no time column. Add --column time=HEADER.")
     readings = roles.readings_in(names) or ["rate"]
@@ -85,7 +85,7 @@ def _dataset(table: Table, names: list[str], response: str, readings: list[str],
     for name, header, column in zip(names, table.headers, zip(*table.rows, strict=True), strict=True):
         if name in readings and name != response:
             continue
-        if name in texts or (_is_replicate(name, response) and any(column)):
+        if name in texts or (_is_replicate(name, response) and name not in roles.kept and any(column)):
             raise InputError(
                 f"{table.source} has two columns for {quote(name if name in texts else response)}; the second is "
                 f"{quote(header)}. Rename or remove one. Replicates go in rows of their own."

@@ -27,6 +27,38 @@ _CAPITALS = {"MM": "mM", "NM": "nM", "PM": "pM", "S": "s", "MG": "mg", "UG": "ug
 _FACTOR = re.compile(r"([^\W\d_]+\d{3}|[^\W\d_]+|%)(?:\^?([+-]?\d(?:\.\d+)?))?")
 _PREFIXED = re.compile(r"[fpnumk]?(M|mol|g|L)")
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_USUAL = frozenset(
+    [
+        "s",
+        "M",
+        "mol",
+        "g",
+        "kg",
+        "L",
+        "%",
+        "J",
+        "kJ",
+        "cal",
+        "kcal",
+        "K",
+        "m",
+        "cm",
+        "mm",
+        "nm",
+        "Pa",
+        "kPa",
+        "bar",
+        "atm",
+        "U",
+        "mU",
+        "IU",
+        "AU",
+        "OD",
+        "RFU",
+        "CFU",
+        "cells",
+    ]
+)
 _LONGEST_UNIT = 80
 
 
@@ -87,8 +119,11 @@ class Unit:
 
     @property
     def is_known(self) -> bool:
-        """Whether it is made of times, concentrations, amounts and volumes alone."""
-        return all(kind_of(name) in ("s", "M", "mol", "g", "kg", "L", "%") for name, _ in self.powers)
+        """Whether all its symbols are usual ones."""
+        return all(kind_of(name) in _USUAL for name, _ in self.powers)
+
+
+PERCENT = Unit((("%", 1),))
 
 
 def kind_of(symbol: str) -> str:

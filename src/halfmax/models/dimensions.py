@@ -77,7 +77,7 @@ def analyse(equations: Equations, units: Mapping[str, Unit | None], places: Sequ
         unit = unit_of(excess, units)
         factor = 1.0 if unit is None else unit.factor_to(Unit())
         if factor is None and not _has_bare_factor(term) and not _has_bare_factor(beside):
-            shown = (quote(re.sub(r"\b_[a-z]+_(?=[^\W\d])", "", to_text(each))) for each in (beside, term))
+            shown = (quote(_as_written(each)) for each in (beside, term))
             raise InputError(
                 f"{places[len(wholes)]} joins {' and '.join(shown)}, whose units differ by {unit}. "
                 "Correct the formula, or the units in the table's headers."
@@ -124,6 +124,11 @@ def simplified_unit(powers: Powers, units: Mapping[str, Unit | None]) -> tuple[U
     """With the factor from the unit of these powers to it."""
     natural = unit_of(powers, units)
     return natural.simplified() if natural else (None, 1.0)
+
+
+def _as_written(formula: Expression) -> str:
+    """Without the marks of the names that halfmax makes."""
+    return re.sub(r"\b_[a-z]+_(\d+\b)?", lambda found: "number" if found[1] else "", to_text(formula))
 
 
 def _described(powers: Powers) -> str:

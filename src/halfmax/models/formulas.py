@@ -6,7 +6,7 @@ import re
 import warnings
 
 from halfmax.errors import InputError, quote, suggestion
-from halfmax.models.expressions import FUNCTIONS, Call, Expression, Name, Number, evaluate
+from halfmax.models.expressions import FUNCTIONS, Call, Expression, Name, Number, evaluate, substitute
 
 MAX_LENGTH = 1_000
 MAX_DEPTH = 40
@@ -41,6 +41,9 @@ def to_expression(node: ast.expr, place: str, depth: int = 0, also: tuple[str, .
 
     def call(function: str, *parts: ast.expr) -> Expression:
         arguments = tuple(to_expression(part, place, depth + 1, also) for part in parts)
+        if function in ("sin", "cos"):
+            # Anywhere else it is as likely to be phosphate, or a share.
+            arguments = (substitute(arguments[0], {"pi": Number(math.pi)}),)
         if not all(isinstance(argument, Number) for argument in arguments):
             return Call(function, arguments)
         return number(evaluate(Call(function, arguments), float))

@@ -78,11 +78,12 @@ def _check_counts(name: str, dataset: Dataset) -> None:
 
 def white_scale(errors: ErrorModel, expected: Floats, terms: Mapping[str, Floats]) -> Floats:
     if errors.name in COUNTS:
-        mean = np.maximum(expected, LEAST_MEAN)
+        mean = np.clip(expected, LEAST_MEAN, 1e100)
         return np.sqrt(mean * (1 + mean / terms.get("phi", np.inf)))
     if errors.name == "log-normal":
-        return np.hypot(terms["sigma"], LEAST_LOG_SD) * np.maximum(expected, 1e-150)
-    return np.sqrt(errors.floor**2 + terms["sigma"] ** 2 + (terms.get("cv", 0) ** 2 + errors.least_cv**2) * expected**2)
+        return np.hypot(terms["sigma"], LEAST_LOG_SD) * np.clip(expected, 1e-150, 1e150)
+    share = terms.get("cv", 0) ** 2 + errors.least_cv**2
+    return np.sqrt(errors.floor**2 + terms["sigma"] ** 2 + share * np.minimum(np.abs(expected), 1e100) ** 2)
 
 
 def drift_scale(errors: ErrorModel, tracks: Tracks, expected: Floats, terms: Mapping[str, Floats]) -> Floats:

@@ -36,7 +36,7 @@ def drawn(errors: ErrorModel, expected: Floats, scale: Floats, rng: np.random.Ge
         return np.where(np.isfinite(expected), counts, np.nan)
     noise = scale * standard_noise(errors, expected.shape, rng)
     if errors.name == "log-normal":
-        return expected * np.exp(np.clip(noise / _positive(expected), -100, 100))
+        return _positive(expected) * np.exp(np.clip(noise / _positive(expected), -100, 100))
     return expected + noise
 
 
@@ -78,7 +78,7 @@ def predictive_interval(errors: ErrorModel, expected: Floats, scale: Floats) -> 
 
 
 def _positive(values: Floats) -> Floats:
-    return np.maximum(values, 1e-150)
+    return np.clip(values, 1e-150, 1e150)
 
 
 def _score(errors: ErrorModel, readings: Floats, expected: Floats, scale: Floats) -> Floats:

@@ -31,6 +31,11 @@ def fits_or_job(source: Fitted | Source, options: Mapping[str, Any]) -> Result |
             raise InputError(f"These are already fitted, so {listing(given)} can't apply. Give that to halfmax.fit.")
         return as_result(source)
     job = open_job(source, options)
+    if job.study.is_joint:
+        raise InputError(
+            "This answers for one group at a time. Give the data file again, with --where in place of --by, --share "
+            "and --reference."
+        )
     if job.study.by:
         raise InputError(_ONE_GROUP)
     return job

@@ -154,7 +154,7 @@ class Study(_Options, _Columns):
     @field_validator("time_zero", mode="before")
     @classmethod
     def _as_text(cls, given: Any) -> Any:
-        return given.isoformat() if isinstance(given, date) else given
+        return str(given) if isinstance(given, date | int | float) else given
 
     @field_validator("errors", mode="before")
     @classmethod

@@ -21,7 +21,7 @@ from halfmax.models.model import Derived, ErrorModel, Model, Parameter, State
 from halfmax.models.noise import independent_errors, noise_term, shared_effect
 from halfmax.models.plate import MAX_INPUTS, scheme_on_a_plate
 from halfmax.models.priors import Prior, parse_prior
-from halfmax.models.schemes.magnitudes import magnitudes
+from halfmax.models.schemes.magnitudes import GROWTH, magnitudes
 from halfmax.models.schemes.measures import Measured, measured
 from halfmax.models.schemes.protocol import durations, protocol_of, with_delay
 from halfmax.models.schemes.resolving import CLOCK, READ, Dynamics, resolved
@@ -33,13 +33,19 @@ _SPREAD, _SPREAD_WIDTH = 0.3, 0.8
 
 def build_scheme(scheme: Scheme, tracks: Tracks, choices: Choices) -> Model:
     table, whole = tracks.dataset, f"The model {quote(scheme.name)}"
-    found = measured(resolved(scheme, table), scheme.quantities, table, choices)
+    found = measured(resolved(scheme, table), scheme.quantities, table, choices.enzyme)
     dynamics = found.dynamics
     protocol = protocol_of(dynamics.steps, tracks, found.constants, whole)
     if not table.has_curves and not any(
         table.varies(name) for name in names_in(*dynamics.acting) if name in table.columns
     ):
         raise InputError(f"{whole} uses no column that varies in {table.source}. There are: {listing(table.names)}.")
+    time = table.numbers("time") if table.has_curves else np.zeros(1)
+    if time.min() > max(1000, 10 * np.ptp(time)) and len(protocol.jumps) == protocol.before_clock:
+        raise InputError(
+            f"{whole} starts at time zero, but the readings of {table.source} only at {time.min():g}. Say when it "
+            f"starts, as in --time-zero {time.min():g}."
+        )
     errors, noise = independent_errors(choices.errors, table)
     model = replace(
         _bare_model(scheme, found, tracks, errors, choices), start=protocol.start, jumps=protocol.jumps, is_scheme=True
@@ -136,6 +142,9 @@ def _known_sizes(found: Measured, tracks: Tracks, choices: Choices) -> dict[str,
     sizes |= {name: scales.Scale(math.log(abs(value) or 1)) for name, value in found.constants.items()}
     times = [durations(dynamics.steps, tracks, found.constants)]
     times += [table.numbers("time")[table.fitted]] if table.has_curves else []
+    readings = np.abs(table.readings[table.fitted])
+    growth = scales.scale_of(readings).reach + math.log(10)
+    sizes[GROWTH] = scales.Scale(growth, growth)
     sizes[CLOCK] = scales.scale_of(np.concatenate(times))
     for name in dynamics.signals:
         sizes[READ + name] = scales.Scale(math.log(scales.signal_size(table.take(table.of_signal(name))) or 1))

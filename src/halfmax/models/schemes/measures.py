@@ -3,22 +3,23 @@
 All concentrations go into one unit, and all times into another. So a bare number has one meaning wherever it stands.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from halfmax.data.dataset import CONCENTRATIONS, Dataset
-from halfmax.data.units import Quantity, Unit, kind_of
+from halfmax.data.enzyme import Enzyme
+from halfmax.data.units import PERCENT, Quantity, Unit, kind_of
 from halfmax.errors import InputError
-from halfmax.models.choices import Choices
-from halfmax.models.dimensions import Powers, analyse, simplified_unit
+from halfmax.models.dimensions import Analysis, Powers, analyse, simplified_unit
 from halfmax.models.expressions import Call, Expression, Name, Number, names_in, substitute, terms_of
-from halfmax.models.model import COUNTS
 from halfmax.models.schemes.resolving import CLOCK, READ, Dynamics
 from halfmax.models.schemes.scheme import Formula
 
 # These are counts and shares. Any other number may be a constant whose unit was left out.
 _PURE = (0, 0.5, 1, 2, 3, 4)
+_CONVERSIONS = (60, 1e3, 3600, 1e6, 1e9)
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,17 @@ class Measured:
     exponents: set[str]
 
 
-def measured(dynamics: Dynamics, quantities: dict[str, Quantity], table: Dataset, choices: Choices) -> Measured:
+def measured(dynamics: Dynamics, quantities: dict[str, Quantity], table: Dataset, enzyme: Enzyme) -> Measured:
     constants = {**dynamics.numbers, **{name: each.value for name, each in quantities.items()}}
     given = {name: table.unit(name) for name in names_in(*dynamics.acting) if name in table.columns}
     if "enzyme" in given:
-        given["enzyme"] = choices.enzyme.in_moles(given["enzyme"])[0]
+        given["enzyme"] = enzyme.in_moles(given["enzyme"])[0]
     given |= {name: each.unit for name, each in quantities.items()}
     clock = _clock_unit(dynamics, given, table)
     _check_units_known(quantities, given, clock, table)
     symbols = _symbols([clock, given.get("substrate"), *table.signals.values(), *given.values()])
     units: dict[str, Unit | None] = {CLOCK: clock}
-    units |= {READ + name: Unit() if choices.errors in COUNTS else each for name, each in table.signals.items()}
+    units |= {READ + name: each for name, each in table.signals.items()}
     scaled: dict[str, Expression] = {}
     for name, unit in given.items():
         units[name], factor = unit.in_symbols(symbols) if unit else (None, 1.0)
@@ -50,6 +51,9 @@ def measured(dynamics: Dynamics, quantities: dict[str, Quantity], table: Dataset
     amounts = [*dynamics.initial.values(), *(step.amount for step in dynamics.steps if step.kind in ("add", "set"))]
     named = {each: Formula(_named(each.value, constants, each in amounts), each.place) for each in _all(dynamics)}
     dynamics = dynamics.mapped(named.__getitem__)
+    for name, signal in dynamics.signals.items():
+        if table.signals.get(name) == PERCENT:
+            units |= {each: PERCENT for each in names_in(signal.value) if _is_literal(each) and constants[each] == 100}
     equations = list(_equations(dynamics, units))
     analysis = analyse(
         [(each.value, wanted) for each, wanted in equations], units, [each.place for each, _ in equations]
@@ -62,6 +66,10 @@ def measured(dynamics: Dynamics, quantities: dict[str, Quantity], table: Dataset
         found[name], factor = (None, 1.0) if dimension.varying else simplified_unit(dimension.powers, units)
         if factor != 1:
             constants[f"_unit_of_{name}"], scaled[name] = 1 / factor, Name(name) * Name(f"_unit_of_{name}")
+    unsure = _beside_numbers(dynamics, analysis)
+    found |= {name: None for name in found if name in unsure and f"_unit_of_{name}" not in constants}
+    if scaled or set(analysis.factors.values()) - {1}:
+        _refuse_conversions(dynamics, constants, found)
     done = dict(zip((each for each, _ in equations), zip(analysis.formulas, analysis.powers, strict=True), strict=True))
 
     def converted(formula: Formula) -> Formula:
@@ -73,6 +81,39 @@ def measured(dynamics: Dynamics, quantities: dict[str, Quantity], table: Dataset
         found[name], factor = simplified_unit(done[formula][1], units)
         derived[name] = Formula(converted(formula).value * Number(factor), formula.place)
     return Measured(replace(dynamics.mapped(converted), derived=derived), found, constants, analysis.exponents)
+
+
+def _is_literal(name: str) -> bool:
+    return name.removeprefix("_number_").isdigit()
+
+
+def _beside_numbers(dynamics: Dynamics, analysis: Analysis) -> set[str]:
+    """The names in an exponent with a bare number, such as the gas constant, whose unit would be theirs too."""
+
+    def walk(node: Expression) -> Iterator[str]:
+        for part in node.arguments if isinstance(node, Call) else ():
+            names = names_in(part) if isinstance(node, Call) and node.function == "exp" else []
+            if any(
+                name.startswith("_number") and not analysis.dimensions[name].powers
+                for name in names
+                if name in analysis.dimensions
+            ):
+                yield from names
+            yield from walk(part)
+
+    return {name for formula in dynamics.acting for name in walk(formula)}
+
+
+def _refuse_conversions(dynamics: Dynamics, constants: dict[str, float], units: dict[str, Unit | None]) -> None:
+    """A factor that the user put in for the units would come on top of halfmax's own."""
+    for formula in _all(dynamics):
+        for name in names_in(formula.value) if isinstance(formula.value, Call) else ():
+            is_pure = _is_literal(name) and units.get(name) == Unit()
+            if is_pure and any(math.isclose(constants[name] ** way, each) for each in _CONVERSIONS for way in (1, -1)):
+                raise InputError(
+                    f"{formula.place} holds {constants[name]:g}, which looks like a change of units, and halfmax "
+                    f"makes those itself. Remove it, or if it is meant, name it: 'scale = {constants[name]:g}'."
+                )
 
 
 def _all(dynamics: Dynamics) -> list[Formula]:
@@ -137,7 +178,7 @@ def _equations(dynamics: Dynamics, units: dict[str, Unit | None]) -> Iterator[tu
     for name, signal in dynamics.signals.items():
         yield signal, {READ + name: 1} if READ + name in units else None
     changes = [(each.species[0], each.rate) for each in dynamics.reactions] + list(dynamics.changes.items())
-    for name, change in changes:
+    for name, change in (each for each in changes if each[1].value != Number(0.0)):
         # Term by term, so that a state's own rate constants are per time whatever else flows into it.
         yield from ((Formula(term, change.place), {name: 1.0, CLOCK: -1.0}) for term in terms_of(change.value))
         yield change, {name: 1, CLOCK: -1}

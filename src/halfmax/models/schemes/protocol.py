@@ -33,6 +33,8 @@ def protocol_of(steps: Sequence[Step], tracks: Tracks, constants: dict[str, floa
     for step in dict.fromkeys(step for step in steps if step.kind in ("wait", "dilute")):
         _check_amount(step, tracks, constants)
     if not table.has_curves and "wait" not in kinds:
+        if "date" in table.columns:
+            raise InputError(f"{table.source} has dates. Say when the model starts, as in --time-zero 2024-01-31.")
         raise InputError(
             f"{whole} follows time, but {table.source} has no time column. Name one with --column time=HEADER, or for "
             "end points say how long the reaction runs, as in 'wait 30 min'."

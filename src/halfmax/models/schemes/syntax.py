@@ -8,16 +8,16 @@ from functools import reduce
 from operator import mul
 
 from halfmax.data.headers import column_name
-from halfmax.data.units import NUMBER, Quantity, parse_unit
+from halfmax.data.units import NUMBER, PERCENT, Quantity, Unit, parse_unit
 from halfmax.errors import InputError, quote
-from halfmax.models.expressions import Expression, Name, Number
+from halfmax.models.expressions import Expression, Name, Number, names_in
 from halfmax.models.formulas import MAX_LENGTH, parse_syntax, to_expression
 from halfmax.models.schemes.scheme import AT_START, CONTROL, Formula, Reaction, Scheme, Step
 
 MAX_TEXT, MAX_LINES, MAX_STEPS = 50_000, 300, 500
 _NAME = r"[^\W\d_]\w*"
-_ARROW = re.compile(r"(<[-=]{1,3}>|[⇌⇄↔⟷])|[-=]{1,3}>|[→⟶]")
-_DERIVATIVE = rf"d\s*\(\s*({_NAME})\s*\)\s*/\s*dt|d({_NAME})\s*/\s*dt|({_NAME})['’′]"
+_ARROW = re.compile(r"(<[-=]{1,3}>|[⇌⇄↔⟷]| = (?=[\w +]*:))|[-=]{1,3}>|[→⟶]")
+_DERIVATIVE = rf"d\s*\(\s*({_NAME})\s*\)\s*/\s*dt|d({_NAME})\s*/\s*dt|d\s*/\s*dt\s*\(\s*({_NAME})\s*\)|({_NAME})['’′]"
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\ufeff": ""})
 _FORMS = (
     "A line is a reaction, 'E + S <-> ES : kon, koff', an equation, 'dA/dt = -k*A', a start, 'A(0) = dose', a "
@@ -26,7 +26,7 @@ _FORMS = (
 
 
 def is_scheme(text: str) -> bool:
-    return len(text) > MAX_TEXT or bool(_ARROW.search(text) or re.search(r"/\s*dt\s*=|\w['’′]\s*=", text))
+    return len(text) > MAX_TEXT or bool(_ARROW.search(text) or re.search(r"/\s*dt\s*[=(]|\w['’′]\s*=", text))
 
 
 def parse_scheme(text: str, name: str | None = None) -> Scheme:
@@ -35,7 +35,8 @@ def parse_scheme(text: str, name: str | None = None) -> Scheme:
     whole = f"The model {quote(scheme.name)}"
     if len(text) > MAX_TEXT:
         raise InputError(f"{whole} has {len(text):,} characters; the limit is {MAX_TEXT:,}. Shorten it.")
-    for number, written in enumerate(text.translate(_TYPOGRAPHY).splitlines(), 1):
+    plain = text.translate(_TYPOGRAPHY)
+    for number, written in enumerate(plain.splitlines() if "\n" in plain else plain.partition("#")[0].split(";"), 1):
         for line in filter(None, (" ".join(part.split()) for part in written.partition("#")[0].split(";"))):
             scheme.lines.append(line)
             if len(scheme.lines) > MAX_LINES or len(line) > MAX_LENGTH:
@@ -93,10 +94,19 @@ class _Line:
         if whole_rate := re.fullmatch(r"(?i:rate) ?= ?(.+)", law):
             rate = self._formula(whole_rate[1]).value
         else:
+            if "=" in law or re.fullmatch(rf"{_NAME} {_NAME}", law):
+                raise InputError(
+                    f"{self.place} can't be read. Put a comma between rate constants, and a value in a line of its own."
+                )
             constants = [self._formula(text).value for text in _items(law)]
             if len(constants) != 1 + is_reversible:
                 wanted = "two rate constants, as in ': kon, koff'" if is_reversible else "one, as in ': kcat'"
                 raise InputError(f"{self.place} has {len(constants)} rate constants after a colon, and needs {wanted}.")
+            for name in set(names_in(constants[0])) & set(reactants):
+                raise InputError(
+                    f"{self.place} has {name} in a rate constant, which is multiplied by {name} again. If that is the "
+                    f"whole rate, write ': rate = {law[:60]}'."
+                )
             self.scheme.rate_constants.update(each.name for each in constants if isinstance(each, Name))
             rate = _mass_action(constants[0], reactants)
             rate = rate - _mass_action(constants[1], products) if is_reversible else rate
@@ -194,8 +204,16 @@ class _Line:
                 f"{self.place} divides by {letter[1]}, which may be a unit or a name. For the unit write "
                 f"'{found[1]} /{letter[1]}', with that space, and for a name '({found[1]})/{letter[1]}'."
             )
+        if unit == PERCENT:
+            return Quantity(float(found[1]) / 100, Unit(), self.place)
         is_label = re.fullmatch(r"[^\W\d_]{3,}", found[2])
-        return Quantity(float(found[1]), unit, self.place) if unit and (unit.is_known or is_label) else None
+        if unit and (unit.is_known or is_label):
+            return Quantity(float(found[1]), unit, self.place)
+        if found[2][0].isalpha():
+            raise InputError(
+                f"{self.place} has {quote(found[2])}, which is no unit that halfmax knows. For a product write *."
+            )
+        return None
 
 
 def _mass_action(constant: Expression, species: dict[str, float]) -> Expression:
