@@ -71,7 +71,7 @@ def one_inhibitor_campaign(seed, strategy):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--grids", type=int, default=400)
-    parser.add_argument("--campaigns", type=int, default=200)
+    parser.add_argument("--campaigns", type=int, default=100)
     add_options(parser)
     options = parser.parse_args()
     if options.grids:

@@ -21,6 +21,7 @@ from halfmax.inference.fit import Fit
 from halfmax.inference.sample import CHAINS
 from halfmax.models.dilution import SPREAD as DILUTION
 from halfmax.models.enzyme import MOST_ENZYME
+from halfmax.models.expressions import names_in
 from halfmax.models.model import Derived
 
 _MISFITS = (
@@ -113,7 +114,8 @@ def _undetermined(fit: Fit, *, explained: bool) -> Iterator[Finding]:
         combined = [each.name for each in fit.model.derived if _combines(each, fit)]
         if ratios := [name for name, each in fit.parameters.items() if name in combined and each.determined]:
             message += f" They do fix {listing(ratios)}."
-        at_zero = [name for name in loose if fit.parameters[name].bound == "upper"]
+        amounts = names_in(*(state.initial for state in fit.model.states if fit.model.is_scheme))
+        at_zero = [name for name in loose if fit.parameters[name].bound == "upper" and name not in amounts]
         if at_zero and not fit.model.law and " : " not in fit.model.equation:
             message += f" If {at_zero[0]} may be below zero, give it a prior such as {at_zero[0]}=-10..10."
         yield Finding(
