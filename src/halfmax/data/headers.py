@@ -11,15 +11,7 @@ from halfmax.data.units import Unit, parse_unit
 ALIASES = {
     "substrate": ("s", "s0", "substrate_concentration", "substrate_conc", "conc", "concentration"),
     "rate": ("v", "v0", "velocity", "initial_rate", "initial_velocity"),
-    "response": (
-        "activity",
-        "inhibition",
-        "percent_inhibition",
-        "percent_activity",
-        "of_control",
-        "control",
-        "viability",
-    ),
+    "response": ("activity", "inhibition", "percent_inhibition", "percent_activity", "of_control", "viability"),
     "time": ("t",),
     "product": ("p", "product_concentration"),
     "curve": ("well",),
@@ -53,6 +45,9 @@ def adopt(names: list[str], role: str, aliases: Collection[str] = (), keep: Coll
     matches = [index for index, name in enumerate(names) if name in aliases and name not in keep]
     if role not in names and len(matches) == 1:
         names[matches[0]] = role
+    # What is left of '% control'. Beside any other response, such a column more likely marks the controls.
+    if role == "response" and role not in names and not matches and names.count("control") == 1:
+        names[names.index("control")] = role
 
 
 def assign_roles(headers: list[str]) -> list[str]:

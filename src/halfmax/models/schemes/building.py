@@ -16,15 +16,15 @@ from halfmax.models.building import finished
 from halfmax.models.choices import Choices, given_prior
 from halfmax.models.curves import with_offset
 from halfmax.models.enzyme import with_enzyme
-from halfmax.models.expressions import Call, Expression, Name, Number, names_in, total
+from halfmax.models.expressions import Call, Expression, Name, Number, names_in, terms_of, total
 from halfmax.models.model import Derived, ErrorModel, Model, Parameter, State
 from halfmax.models.noise import independent_errors, noise_term, shared_effect
 from halfmax.models.plate import MAX_INPUTS, scheme_on_a_plate
 from halfmax.models.priors import Prior, parse_prior
-from halfmax.models.schemes.magnitudes import CLOCK, magnitudes
+from halfmax.models.schemes.magnitudes import GROWTH, magnitudes
 from halfmax.models.schemes.measures import Measured, measured
 from halfmax.models.schemes.protocol import durations, protocol_of, with_delay
-from halfmax.models.schemes.resolving import Dynamics, resolved
+from halfmax.models.schemes.resolving import CLOCK, READ, Dynamics, resolved
 from halfmax.models.schemes.scheme import Scheme
 
 # The median sd of the log of a parameter between individuals, and the width of its prior.
@@ -40,6 +40,12 @@ def build_scheme(scheme: Scheme, tracks: Tracks, choices: Choices) -> Model:
         table.varies(name) for name in names_in(*dynamics.acting) if name in table.columns
     ):
         raise InputError(f"{whole} uses no column that varies in {table.source}. There are: {listing(table.names)}.")
+    time = table.numbers("time") if table.has_curves else np.zeros(1)
+    if time.min() > max(1000, 10 * np.ptp(time)) and len(protocol.jumps) == protocol.before_clock:
+        raise InputError(
+            f"{whole} starts at time zero, but the readings of {table.source} only at {time.min():g}. Say when it "
+            f"starts, as in --time-zero {time.min():g}."
+        )
     errors, noise = independent_errors(choices.errors, table)
     model = replace(
         _bare_model(scheme, found, tracks, errors, choices), start=protocol.start, jumps=protocol.jumps, is_scheme=True
@@ -136,9 +142,12 @@ def _known_sizes(found: Measured, tracks: Tracks, choices: Choices) -> dict[str,
     sizes |= {name: scales.Scale(math.log(abs(value) or 1)) for name, value in found.constants.items()}
     times = [durations(dynamics.steps, tracks, found.constants)]
     times += [table.numbers("time")[table.fitted]] if table.has_curves else []
+    readings = np.abs(table.readings[table.fitted])
+    growth = scales.scale_of(readings).reach + math.log(10)
+    sizes[GROWTH] = scales.Scale(growth, growth)
     sizes[CLOCK] = scales.scale_of(np.concatenate(times))
     for name in dynamics.signals:
-        sizes[f"_read_{name}"] = scales.Scale(math.log(scales.signal_size(table.take(table.of_signal(name))) or 1))
+        sizes[READ + name] = scales.Scale(math.log(scales.signal_size(table.take(table.of_signal(name))) or 1))
     names = dynamics.parameters(table)
     for name in names:
         if (spec := given_prior(name, choices.priors, names)) is not None:
@@ -151,15 +160,10 @@ def _known_sizes(found: Measured, tracks: Tracks, choices: Choices) -> dict[str,
 def _baselines(dynamics: Dynamics) -> Iterator[tuple[str, str]]:
     """The parameters that are only added to a signal, each with that signal's readings. They may be below zero."""
     for signal, formula in dynamics.signals.items():
-        terms, others = _terms(formula.value), [each for each in dynamics.acting if each != formula.value]
+        terms, others = terms_of(formula.value), [each for each in dynamics.acting if each != formula.value]
         for term in (term for term in terms if isinstance(term, Name) and len(terms) > 1):
             if term.name not in names_in(*others, *(each for each in terms if each != term)):
-                yield term.name, f"_read_{signal}"
-
-
-def _terms(node: Expression) -> list[Expression]:
-    is_sum = isinstance(node, Call) and node.function in ("+", "-")
-    return [term for part in node.arguments for term in _terms(part)] if isinstance(node, Call) and is_sum else [node]
+                yield term.name, READ + signal
 
 
 def _with_spreads(model: Model, scheme: Scheme, choices: Choices) -> Model:
