@@ -117,8 +117,12 @@ def test_a_mirror_image_that_the_prior_rules_out_leaves_constants_determined(sha
 def test_hiv_protease_fits_better_than_both_published_solutions(shared):
     priors = dict.fromkeys(("ks", "kcat", "kp", "ki", "kde"), "LogUniform(1e-6, 1e6)")
     priors |= {"S0": "Uniform(10, 40)", "E0": "Uniform(0.002, 0.006)", "offset": "Uniform(-0.1, 0.1)"}
-    files = [str(shared / f"data/hiv-protease/expdata{number}.dat") for number in range(1, 6)]
-    fits = hm.fit(files, HIV, priors=priors, columns=["inhibitor (uM)", "time (s)", "signal"], draws=250)
+    columns, folder = ["inhibitor (uM)", "time (s)", "signal"], shared / "data/hiv-protease"
+    table = pd.concat(
+        pd.DataFrame(np.loadtxt(folder / f"expdata{number}.dat"), columns=columns).assign(curve=number)
+        for number in range(1, 6)
+    )
+    fits = hm.fit(table, HIV, priors=priors, draws=250)
     fit = fits.best
     kcat, kp = fit.parameters["kcat"], fit.parameters["kp"]
     assert (fit.diagnostics.passed, fit.diagnostics.method) == (True, "importance")
