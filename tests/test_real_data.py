@@ -2,9 +2,11 @@
 
 import pandas as pd
 import pytest
-from support import MM, holds, slac
+from support import MM, holds, problem_for, slac
 
 import halfmax as hm
+from halfmax.inference.fit import fit_problem
+from halfmax.inference.sampling import Settings
 
 
 def agree(fit, expected):
@@ -55,7 +57,8 @@ def test_slac_loses_its_activity(shared):
     best = hm.fit(slac(shared), laws, enzyme=enzyme, draws=500).best
     assert (best.name, holds(best.parameters["km"], 82.45)) == (laws[1], True)
     # The first interval is faster than the law allows. It counts only where each curve is known to start from zero.
-    anchored = hm.fit(slac(shared), laws[1], enzyme=enzyme, p0="zero", offset="none", draws=500).best
+    anchored = problem_for(slac(shared), laws[1], enzyme=enzyme, p0="zero", offset="none")
+    anchored = fit_problem(anchored, Settings(draws=500))
     assert anchored.parameters["kcat"].median == pytest.approx(0.8566, rel=0.25)
 
 

@@ -103,7 +103,7 @@ def test_users_text_stays_text(tmp_path):
 
 
 def test_the_predictive_band_holds_95_percent_of_simulated_readings(fits):
-    [series] = series_of(fits[MM])
+    [series] = series_of(fits[MM], "rate")
     simulated = fits[MM].simulate({"substrate": series.grid})
     assert np.mean((series.predictive[0] < simulated) & (simulated < series.predictive[1])) == pytest.approx(
         0.95, abs=0.01
