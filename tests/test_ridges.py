@@ -130,5 +130,7 @@ def test_hiv_protease_fits_better_than_both_published_solutions(shared):
     assert kcat.determined
     assert 6 < kcat.lower < 6.583 < kcat.upper < 8
     assert (kp.determined, kp.bound) == (False, "lower")
+    assert [fit.parameters[name].determined for name in ("ki", "kde")] == [False, False]
+    assert "prior-conflict" not in [finding.code for finding in fits.findings]
     # Solution B lies on a low plateau, to which wider priors give more room.
     assert fit.wider.draws["ki"].max() > 20

@@ -8,11 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from halfmax.analysis.goodness import mean_prediction
 from halfmax.analysis.several_modes import fitted_constants, separate_modes
+from halfmax.analysis.waves import has_waves, readings_per_independent
 from halfmax.arrays import Floats
 from halfmax.inference.diagnostics import normalised
 from halfmax.inference.estimates import INTERVAL, Estimate, summarise, variables
 from halfmax.inference.fit import Fit
+from halfmax.inference.modes import find_modes, settled
 from halfmax.inference.ridges import LOOSE
 from halfmax.inference.sample import Progress
 from halfmax.inference.widening import WIDER, optional_terms, refit_wider, widened_names, widened_problem
@@ -22,9 +25,50 @@ _FOLD = 2.0
 # This many of the fit's draws are matched to the refit's modes, which must keep this many of theirs.
 _MATCHED, _LEAST_KEPT = 200, 50
 _NARROWER = 0.5
+_STAGES = 3
 
 
 def with_determination(fit: Fit, progress: Progress) -> Fit:
+    fit = _under_wider_priors(fit, progress)
+    is_tested = fit.model.is_scheme and fit.data.has_curves and not fit.model.effects and fit.diagnostics.passed
+    return _despite_waves(fit) if is_tested else fit
+
+
+def _despite_waves(fit: Fit) -> Fit:
+    """A scheme's many constants can follow a wave in the residuals, and would then seem to be fixed by it.
+
+    So one is open if twice as far out the fit is worse by no more than chance, counting only independent readings.
+    """
+    problem, values, rng = fit.problem, np.median(fit.values, axis=0), fit.settings.random("waves")
+    expected = mean_prediction(fit)
+    residuals = (fit.data.readings - expected) / problem.noise_scale(values, expected)
+    if not has_waves(problem.tracks, residuals):
+        return fit
+    points, parameters = problem.to_points(fit.values), dict(fit.parameters)
+    [peak, *_] = find_modes(problem, rng, points[:1])
+    least = peak.log_density - Z95**2 / 2 * readings_per_independent(problem.tracks, residuals)
+
+    def is_open(position: int, value: float) -> bool:
+        start = np.abs(np.log(fit.values[:, position] / value)).argmin()
+        point, moved = points[start], fit.values[start].copy()
+        moved[position] = value
+        if not np.isfinite(target := problem.to_points(moved)[position]):
+            return False
+        # In stages, so that the rest can follow a curved ridge.
+        for stage in np.linspace(point[position], target, _STAGES + 1)[1:]:
+            point = settled(problem, np.where(np.arange(len(point)) == position, stage, point), position)
+        return bool(problem.log_density(point) > least)
+
+    for name in widened_names(fit.model):
+        block = problem.layout.blocks[name]
+        if block.parameter.role == "constant" and not block.levels and (own := parameters[name]).determined:
+            ends = own.lower / _FOLD, own.upper * _FOLD
+            # Its other end is too narrow as well, and so is no bound.
+            parameters[name] = replace(own, determined=not any(is_open(int(block.positions[0]), end) for end in ends))
+    return replace(fit, parameters=parameters)
+
+
+def _under_wider_priors(fit: Fit, progress: Progress) -> Fit:
     names, optional = widened_names(fit.model), optional_terms(fit.model)
     # A compound whose IC50 lies outside its doses has nothing more to judge.
     inactive = not fit.model.group and not all(each.determined for each in fit.parameters.values())

@@ -61,17 +61,19 @@ def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Fi
             found += [*beyond, *_failed(fit)]
             if not fit.model.group:
                 continue
+        of_residuals = list(residual_findings(fit)) if fit.diagnostics.passed and not data_are_unfit else []
+        has_waves = fit.model.is_scheme and any(each.code == "correlated-residuals" for each in of_residuals)
         found += [
             *own,
             *(() if beyond else _failed(fit)),
             *several_modes(fit),
-            *_undetermined(fit, explained=explained),
+            *_undetermined(fit, explained=explained, has_waves=has_waves),
             *_ignored_condition(fit, fits),
             *_no_kcat(fit),
             *_solver_failures(fit),
         ]
         if fit.diagnostics.passed and not data_are_unfit:
-            found += [*residual_findings(fit), *_prior_sensitive(fit), *_large_dilution(fit)]
+            found += [*of_residuals, *_prior_sensitive(fit), *_large_dilution(fit)]
             # A cause that is already named would show in the shape too.
             if not {"misfit", "unused-column", "slow-start"} & {
                 each.code for each in found if each.model in (None, fit.name)
@@ -108,9 +110,10 @@ def _solver_failures(fit: Fit) -> Iterator[Finding]:
         yield Finding("solver-failures", message, fit.name)
 
 
-def _undetermined(fit: Fit, *, explained: bool) -> Iterator[Finding]:
+def _undetermined(fit: Fit, *, explained: bool, has_waves: bool) -> Iterator[Finding]:
     if loose := [name for name, estimate in fit.parameters.items() if not estimate.determined]:
-        message = f"For {fit.name}, the data don't fix {listing(loose)}: wider priors move the interval over twofold."
+        cause = "wider priors" + ", or the waves in the residuals," * has_waves
+        message = f"For {fit.name}, the data don't fix {listing(loose)}: {cause} move the interval over twofold."
         combined = [each.name for each in fit.model.derived if _combines(each, fit)]
         if ratios := [name for name, each in fit.parameters.items() if name in combined and each.determined]:
             message += f" They do fix {listing(ratios)}."
@@ -136,11 +139,13 @@ def _prior_conflict(fit: Fit) -> Iterator[Finding]:
             low, inner_low, inner_high, high = prior.quantile([5e-4, 0.1, 0.9, 1 - 5e-4])
             width = estimate.upper - estimate.lower
             gaps = [abs(estimate.median - bound) for bound in (prior.lower, prior.upper) if bound != 0]
-            pressed = min(gaps, default=np.inf) < 0.3 * width and not inner_low < estimate.median < inner_high
+            # One that the data leave open spreads right up to its bound.
+            near = estimate.determined and min(gaps, default=np.inf) < 0.3 * width
+            pressed = near and not inner_low < estimate.median < inner_high
             # Errors can swell to let a constant obey its prior. Under a wider one it then moves right out.
             freed = (fit.wider or fit).parameters[name]
             escapes = freed.upper < prior.quantile(0.025) or freed.lower > prior.quantile(0.975)
-            if pressed or not low < estimate.median < high or (escapes and fit.wider):
+            if pressed or not low < estimate.median < high or (escapes and fit.wider and estimate.determined):
                 conflicts.append(
                     f"{name} (at {(freed if escapes else estimate).median:.3g}, under {block.parameter.prior.text(3)})"
                 )

@@ -7,6 +7,7 @@ from scipy import special
 
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.goodness import mean_prediction
+from halfmax.analysis.waves import has_waves
 from halfmax.arrays import Floats
 from halfmax.data.dataset import CONCENTRATIONS, REPEATS, SIGNAL, UNIT, number_levels
 from halfmax.engine.wells import PlateProblem
@@ -96,16 +97,11 @@ def _failed_wells(fit: Fit, problem: PlateProblem) -> Iterator[Finding]:
 
 
 def _correlated(fit: Fit, residuals: Floats) -> Iterator[Finding]:
-    tracks = fit.problem.tracks
-    rows = tracks.order[fit.data.observed[tracks.order]]
-    pairs = np.diff(tracks.track_of_row[rows]) == 0
-    # By signs, so that a few large residuals or one noisy curve can't decide it.
-    agreement = np.sum(np.sign(residuals[rows[1:]] * residuals[rows[:-1]])[pairs])
     remedy = "Use --errors plate, the default."
     if fit.model.is_scheme:
         remedy = "The model may lack a step."
         remedy += " If it is the signal that drifts, use plate errors." * fit.model.errors.is_additive
-    if agreement > -special.ndtri(_FALSE_ALARMS) * np.sqrt(pairs.sum()):
+    if has_waves(fit.problem.tracks, residuals):
         message = (
             f"The residuals of {fit.name} run in waves, but {fit.model.errors.name} errors take them as independent, "
             f"so its intervals are too narrow. {remedy}"

@@ -107,7 +107,10 @@ def estimate_row(name: str, estimate: Estimate, factor: float = 1.0, unit: str |
         name,
         median,
         f"{lower} to {upper}",
-        mean_and_sd(estimate.mean * factor, estimate.sd * factor),
+        # A few draws far out can leave a mean and an sd that say nothing.
+        mean_and_sd(estimate.mean * factor, estimate.sd * factor)
+        if estimate.sd < 3 * (estimate.upper - estimate.lower)
+        else "",
         shown_unit,
     )
 
