@@ -19,10 +19,11 @@ Out = Annotated[Path | None, option("Output", "DIR", "The result folder. Default
 Where = Annotated[list[str] | None, option("Data", "TEST", "Keep only rows like state=treated or 'substrate<50'.")]
 Exclude = Annotated[list[str] | None, option("Data", "TEST", "Leave out rows like curve=B3 or 'curve=B3 and time>5'.")]
 Columns = Annotated[
-    list[str] | None, option("Data", "NAME=HEADER", "Rename a column, as in curve=Patient or 'time (s)=2'.", "--column")
+    list[str] | None,
+    option("Reading", "NAME=HEADER", "Rename a column, as in curve=Patient or 'time (s)=2'.", "--column"),
 ]
 TimeZero = Annotated[
-    str | None, option("Data", "WHEN", "The date, or the number such as a year, that time counts from.")
+    str | None, option("Reading", "WHEN", "The date, or the number such as a year, that time counts from.")
 ]
 Plot = Annotated[Path | None, option("Output", "FILE", "Write the figure, as .svg, .png or .pdf.")]
 Signal = Annotated[str | None, option("Before any data", "SIZE", "The largest reading that you expect.")]
@@ -68,6 +69,15 @@ def _study_options(
     offset: Annotated[str | None, option("Model", "HOW", "Each curve's baseline: none or fitted (default).")] = None,
     columns: Columns = None,
     time_zero: TimeZero = None,
+    sheet: Annotated[str | None, option("Reading", "NAME", "Which sheet or table, by name or number.")] = None,
+    channel: Annotated[str | None, option("Reading", "NAME", "Which wavelength or label of an export.")] = None,
+    interval: Annotated[str | None, option("Reading", "TIME", "Between readings, if the file has no clock.")] = None,
+    lost_decimals: Annotated[
+        int | None, option("Reading", "N", "Whole numbers lost their decimal point, before this many digits.")
+    ] = None,
+    values: Annotated[
+        str | None, option("Reading", "WHAT", "Several value columns are: replicates, or separate series.")
+    ] = None,
     skip: Annotated[str | None, option("Data", "TIME", "Leave out readings before this time, as in 10min.")] = None,
     until: Annotated[str | None, option("Data", "TIME", "Leave out readings after this time.")] = None,
     where: Where = None,

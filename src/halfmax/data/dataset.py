@@ -21,6 +21,8 @@ ROUNDING = 1e-9
 CONCENTRATIONS = ("substrate", "substrate_b", "inhibitor", "enzyme", "added_product")
 # Columns that mark repeats of an experiment, the coarsest first.
 REPEATS = ("round", "day", "plate")
+# Curves that are no product yet: a reader's own numbers, and readings of the substrate.
+RAW, SUBSTRATE_LEFT = "signal", "substrate_left"
 # The columns of a table of several signals, which has one reading to a row like any other.
 SIGNAL, READING, UNIT = "signal", "reading", "unit"
 
@@ -52,7 +54,8 @@ class Dataset:
     `response` names the column of readings, which run along the `time` column if it `has_curves`. `lines` holds each
     row's place in `source`. Readings at times
     outside `window` are skipped, and `unselected` counts the rows that the user left out. `groups` names a column
-    whose levels are fitted together.
+    whose levels are fitted together. `notes` are sentences on how the file was understood, and `own_model` is a scheme
+    that it declares.
     """
 
     columns: Mapping[str, Column]
@@ -65,6 +68,8 @@ class Dataset:
     unselected: int = 0
     window: tuple[float, float] = (0.0, np.inf)
     groups: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    own_model: str | None = None
 
     def __len__(self) -> int:
         return len(self.status)
@@ -177,6 +182,9 @@ class Dataset:
     def with_column(self, name: str, values: ArrayLike, unit: Unit | None = None) -> "Dataset":
         filled = np.broadcast_to(values, len(self)).copy()
         return replace(self, columns={**self.columns, name: Column(filled, unit)})
+
+    def noted(self, *notes: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, *notes))
 
     def with_status(self, rows: Flags, status: Status) -> "Dataset":
         return replace(self, status=np.where(rows, status, self.status))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from halfmax.data.dataset import CONCENTRATIONS
+from halfmax.data.dataset import CONCENTRATIONS, RAW, READING, SUBSTRATE_LEFT
 from halfmax.data.units import Unit, parse_unit
 
 # Other usual names for a role. One counts only where the table lacks the role's own name.
@@ -30,7 +30,7 @@ def column_unit(text: str, name: str) -> Unit | None:
     unit = split_header(text)[1]
     if name.endswith("time"):
         unit = unit.lower()
-    return parse_unit(unit, concentration=name in (*CONCENTRATIONS, "product", "dose", "ligand"))
+    return parse_unit(unit, concentration=name in (*CONCENTRATIONS, "product", SUBSTRATE_LEFT, "dose", "ligand"))
 
 
 def split_header(text: str) -> tuple[str, str]:
@@ -68,7 +68,8 @@ def assign_roles(headers: list[str]) -> list[str]:
 def response_of(names: list[str]) -> str | None:
     if "time" in names and "product" in names:
         return "product"
-    return next((name for name in ("rate", "response") if name in names), None)
+    raw = (RAW, SUBSTRATE_LEFT) if "time" in names and READING not in names else ()
+    return next((name for name in ("rate", "response", *raw) if name in names), None)
 
 
 def find_column(name: str, names: list[str]) -> str | None:

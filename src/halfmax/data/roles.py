@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
-from halfmax.data.dataset import READING, SIGNAL, Dataset
+from halfmax.data.dataset import RAW, READING, SIGNAL, SUBSTRATE_LEFT, Dataset
 from halfmax.data.headers import adopt, assign_roles, column_name, response_of, split_header
 from halfmax.errors import InputError, listing, quote, suggestion
 
@@ -23,6 +24,12 @@ class Roles:
     names: frozenset[str] = frozenset()
     kept: frozenset[str] = frozenset()
     is_clock: bool = True
+    # What a file may leave open. docs/data.md describes each.
+    sheet: str | None = None
+    channel: str | None = None
+    interval: str | float | None = None
+    lost_decimals: int | None = None
+    values: Literal["replicates", "series"] | None = None
 
     @staticmethod
     def like(table: Dataset) -> "Roles":
@@ -83,7 +90,11 @@ class Roles:
         return [READING] if {SIGNAL, READING} <= set(names) else []
 
     def has_curves(self, names: list[str]) -> bool:
-        return self.is_clock and "time" in names if self.observed else response_of(names) == "product"
+        return (
+            self.is_clock and "time" in names
+            if self.observed
+            else response_of(names) in ("product", RAW, SUBSTRATE_LEFT)
+        )
 
 
 def _index_of(old: str | int, headers: list[str]) -> int | None:

@@ -28,6 +28,7 @@ from halfmax.workflow.model_texts import model_file, parse_model, roles_for, tex
 
 MAX_MODELS = 50
 MAX_FILES = 1_000
+READING_OPTIONS = ("columns", "time_zero", "sheet", "channel", "interval", "lost_decimals", "values")
 MAX_DRAWS = 100_000
 _MAX_BYTES = 1_000_000
 # A study file may name an option as its flag does.
@@ -110,6 +111,11 @@ class Study(_Options, _Columns):
     title: str | None = None
     data: list[DataFile] | str | None = None
     time_zero: str | None = None
+    sheet: str | None = None
+    channel: str | None = None
+    interval: str | float | None = None
+    lost_decimals: int | None = Field(None, ge=0, le=9)
+    values: Literal["replicates", "series"] | None = None
     models: list[ModelChoice] = Field([], max_length=MAX_MODELS)
     odds: dict[str, float] = {}
     errors: Literal["constant", "combined", "plate", "log-normal", "poisson", "negative-binomial"] | None = None
@@ -151,7 +157,7 @@ class Study(_Options, _Columns):
             [{"file": each} if isinstance(each, str) else each for each in given] if isinstance(given, list) else given
         )
 
-    @field_validator("time_zero", mode="before")
+    @field_validator("time_zero", "sheet", "channel", mode="before")
     @classmethod
     def _as_text(cls, given: Any) -> Any:
         return str(given) if isinstance(given, date | int | float) else given
@@ -174,12 +180,13 @@ class Study(_Options, _Columns):
 
     @property
     def roles(self) -> Roles:
-        return replace(roles_for([each.parsed for each in self.models]), columns=self.columns, time_zero=self.time_zero)
+        options = {name: getattr(self, name) for name in READING_OPTIONS}
+        return replace(roles_for([each.parsed for each in self.models]), **options)
 
     @property
     def as_read(self) -> "Study":
         """For the table as it was read, which has its columns' new names and no dates."""
-        return self.model_copy(update={"columns": {}, "time_zero": None})
+        return self.model_copy(update={**dict.fromkeys(READING_OPTIONS), "columns": {}})
 
     def with_model_files(self, folder: Path) -> tuple["Study", list[Path]]:
         """With each model that is a file read in, and named after it; and those files."""
