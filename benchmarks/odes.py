@@ -92,7 +92,7 @@ def hiv(python, folder, minutes):
     # A run that is cut short has few draws, so its warm-up counts too.
     ours, theirs = fit.diagnostics.ess_bulk / fit.diagnostics.seconds, least_ess(draws) / seconds
     reached = f"{draws.shape[-1]} draws a chain in {seconds / 60:.0f} min"
-    print(f"| HIV protease, sampling | {ours:.3g} ESS/s | {theirs:.2g} ESS/s; {reached} | {ours / theirs:,.0f}× |")
+    print(f"| HIV protease, sampling | {ours:.3g} ESS/s | {theirs:.2g} ESS/s; {reached} | |")
 
 
 def main():
