@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.integrate import solve_ivp
 
 import halfmax as hm
+from halfmax.workflow.opening import open_job
 from halfmax.workflow.preparation import prepare
-from halfmax.workflow.running import open_job
 
 STUDIES = Path(hm.__file__).parent / "workflow" / "studies"
 MM = "michaelis-menten"

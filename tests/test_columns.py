@@ -6,8 +6,8 @@ import pytest
 
 import halfmax as hm
 from halfmax.data.reading import to_csv
+from halfmax.workflow.opening import open_job
 from halfmax.workflow.preparation import prepare
-from halfmax.workflow.running import open_job
 
 CLEAN = "time (s),product (uM)\n0,0.5\n10,1.5\n20,2.25\n"
 

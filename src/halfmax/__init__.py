@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from halfmax.data.reading import read
     from halfmax.errors import InputError
     from halfmax.inference.fit import Fit
-    from halfmax.workflow.api import fit, report, save
+    from halfmax.workflow.api import convert, fit, report, save
     from halfmax.workflow.campaigns import Campaign, CampaignStatus
     from halfmax.workflow.checks import Checks, check
     from halfmax.workflow.comparing import Comparison, compare
@@ -36,6 +36,7 @@ __all__ = [
     "Times",
     "check",
     "compare",
+    "convert",
     "design",
     "fit",
     "load",
@@ -53,7 +54,7 @@ _HOMES = {
     "read": "data.reading",
     "InputError": "errors",
     "Fit": "inference.fit",
-    **dict.fromkeys(("fit", "report", "save"), "workflow.api"),
+    **dict.fromkeys(("convert", "fit", "report", "save"), "workflow.api"),
     **dict.fromkeys(("Times", "time_to"), "workflow.times"),
     **dict.fromkeys(("Checks", "check"), "workflow.checks"),
     **dict.fromkeys(("TimeCheck", "time_check"), "workflow.time_checks"),

@@ -116,7 +116,15 @@ def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats
         name
         for name in data.names
         if name
-        not in (*fit.columns, *CONCENTRATIONS, *REPEATS, *(fit.model.group or "").split("+"), "curve", data.response)
+        not in (
+            *fit.columns,
+            *CONCENTRATIONS,
+            *REPEATS,
+            *(fit.model.group or "").split("+"),
+            "curve",
+            "rate_sd",
+            data.response,
+        )
         and not (data.names_signals and name in (SIGNAL, UNIT))
     ]
     unused = [name for name in unused if data.varies(name) and not (name == "time" and data.has_curves)]

@@ -24,7 +24,10 @@ FORMAT = 1
 
 
 class Result(Mapping[str, Fit]):
-    """Findings and assessments are worked out here, unless they were stored. `odds` are the models' prior odds."""
+    """Findings and assessments are worked out here, unless they were stored. `odds` are the models' prior odds.
+
+    `notes` say how the table was understood.
+    """
 
     def __init__(
         self,
@@ -35,6 +38,7 @@ class Result(Mapping[str, Fit]):
         odds: Mapping[str, float] | None = None,
     ) -> None:
         self.title, self._fits = title, {fit.name: fit for fit in fits}
+        self.notes: Sequence[str] = []
         self.hypotheses = [OwnHypothesis(fit) for fit in fits]
         self.findings = findings_for(fits, self.expected) if findings is None else list(findings)
         self.ranking = Ranking(
@@ -94,6 +98,7 @@ class Result(Mapping[str, Fit]):
             "repeats": next(iter(self.values())).repeats,
             "verdict": verdict_entry(self.ranking),
             "curves": list(self.ranking.units) if self.data.has_curves else None,
+            "notes": list(self.notes),
             "findings": [asdict(finding) for finding in self.findings],
         }
 

@@ -15,6 +15,7 @@ from halfmax.engine.problem import Problem
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.inference.estimates import INTERVAL
 from halfmax.inference.fit import Fit
+from halfmax.models.calibration import CALIBRATION
 from halfmax.models.curves import integrated
 from halfmax.models.expressions import Name, Number, evaluate
 from halfmax.models.model import Model
@@ -28,7 +29,7 @@ _GRID = np.concatenate(([0], np.geomspace(1e-4, 1e2, 350)))
 # A scheme may rise and fall many times, so its run is also covered evenly.
 _FINE_GRID = np.unique(np.concatenate((_GRID[_GRID <= 20], np.linspace(0, 2, 1000))))
 # What a reader adds to the product, and the value that takes each away.
-_READER = {"offset": 0.0, "well_gain": 1.0, "well_trend": 0.0}
+_READER = {"offset": 0.0, "well_gain": 1.0, "well_trend": 0.0, CALIBRATION: 1.0}
 
 
 @dataclass(frozen=True)

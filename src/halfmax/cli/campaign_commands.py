@@ -7,14 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from halfmax.cli.options import (
-    Columns,
     Exclude,
     Input,
     Json,
-    TimeZero,
     Where,
     option,
     takes_aim_options,
+    takes_reading_options,
     takes_study_options,
 )
 
@@ -48,20 +47,19 @@ def start(folder: Folder, source: Input, as_json: Json = False, **options: Any) 
 
 
 @campaign.command()
+@takes_reading_options
 @takes_aim_options
 def add(
     folder: Folder,
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A table with only the new wells.")],
     where: Where = None,
     exclude: Exclude = None,
-    columns: Columns = None,
-    time_zero: TimeZero = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Add a round. Options for the next wells change from here on."""
     _show(
-        _opened(folder).add(data, where=where, exclude=exclude, columns=columns, time_zero=time_zero, **options),
+        _opened(folder).add(data, where=where, exclude=exclude, **options),
         as_json=as_json,
     )
 

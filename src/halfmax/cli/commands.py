@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,7 @@ import typer
 from halfmax.cli.campaign_commands import campaign
 from halfmax.cli.options import (
     Draws,
+    Exclude,
     Input,
     Json,
     Out,
@@ -18,8 +20,11 @@ from halfmax.cli.options import (
     Sampler,
     Seed,
     Signal,
+    Where,
     option,
     takes_aim_options,
+    takes_curve_options,
+    takes_reading_options,
     takes_study_options,
 )
 from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS, FailedFitError, InputError
@@ -117,6 +122,30 @@ def time_check(
     from halfmax.cli.questions import show_time_check
 
     raise typer.Exit(show_time_check(source, options, threshold, run, plot, as_json=as_json))
+
+
+@app.command()
+@takes_reading_options
+@takes_curve_options
+def convert(
+    source: Annotated[
+        Path | None, typer.Argument(metavar="INPUT", help="A table, an export or a study; - for stdin.")
+    ] = None,
+    as_template: Annotated[bool, option("Plates", "", "Print a layout to fill in.", "--template")] = False,
+    models: Annotated[
+        list[str] | None, option("Data", "MODEL", "A scheme that says what was observed.", "--model", "-m")
+    ] = None,
+    where: Where = None,
+    exclude: Exclude = None,
+    by: Annotated[str | None, option("Data", "COLUMN", "The groups that controls serve.")] = None,
+    **options: Any,
+) -> None:
+    """Print the tidy table that fit would use, as CSV, and say how the file was understood."""
+    from halfmax.cli.converting import convert
+
+    convert(
+        source, {**options, "models": models, "where": where, "exclude": exclude, "by": by}, as_template=as_template
+    )
 
 
 @app.command()

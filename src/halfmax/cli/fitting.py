@@ -1,6 +1,5 @@
 """Running the commands that fit: what is printed, what is written, and the exit status."""
 
-import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,12 +7,14 @@ from typing import Any
 
 from rich.console import Console
 
+from halfmax.cli.printing import show
 from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS
 from halfmax.reporting.terminal import plain, progress_bar, render
 from halfmax.workflow.demos import demo_studies
 from halfmax.workflow.folders import FILES, REPORT_FILE, group_entry, save_result, to_json
 from halfmax.workflow.groups import entries_by_group
-from halfmax.workflow.running import STUDY_FILE, Fits, Groups, Job, open_job, run, run_groups
+from halfmax.workflow.opening import STUDY_FILE, Job, open_job
+from halfmax.workflow.running import Fits, Groups, run, run_groups
 from halfmax.workflow.writing import check_writable, unused_name
 
 
@@ -26,7 +27,7 @@ def fit_input(source: Path, options: Mapping[str, Any], out: Path | None, *, as_
 
 def new_folder(source: Path, kind: str) -> Path:
     named = source.resolve().parent if source.name == STUDY_FILE else source.resolve()
-    return unused_name(Path(f"{named.stem.split('-result')[0][:100]}-{kind}"))
+    return unused_name(Path(f"{named.stem.split('-result')[0][:100].strip('-') or 'stdin'}-{kind}"))
 
 
 def fit_demo(name: str | None, options: Mapping[str, Any], out: Path | None, *, as_json: bool) -> int:
@@ -85,14 +86,8 @@ def _show_fits(fits: Fits, content: dict[str, Any] | None) -> None:
         show(shown.get())
         return
     show(to_json(content))
+    for note in fits.notes:
+        print(plain(note), file=sys.stderr)
     for finding in fits.findings:
         if finding.code == "failed-diagnostics":
             print(plain(finding.message), file=sys.stderr)
-
-
-def show(text: str) -> None:
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        # The reader has seen enough, as `head` does. The result folder is still wanted.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -18,13 +18,6 @@ Seed = Annotated[int | None, option("Sampling", "N", "The same seed gives the sa
 Out = Annotated[Path | None, option("Output", "DIR", "The result folder. Default: a new one, here.")]
 Where = Annotated[list[str] | None, option("Data", "TEST", "Keep only rows like state=treated or 'substrate<50'.")]
 Exclude = Annotated[list[str] | None, option("Data", "TEST", "Leave out rows like curve=B3 or 'curve=B3 and time>5'.")]
-Columns = Annotated[
-    list[str] | None,
-    option("Reading", "NAME=HEADER", "Rename a column, as in curve=Patient or 'time (s)=2'.", "--column"),
-]
-TimeZero = Annotated[
-    str | None, option("Reading", "WHEN", "The date, or the number such as a year, that time counts from.")
-]
 Plot = Annotated[Path | None, option("Output", "FILE", "Write the figure, as .svg, .png or .pdf.")]
 Signal = Annotated[str | None, option("Before any data", "SIZE", "The largest reading that you expect.")]
 Json = Annotated[
@@ -32,7 +25,9 @@ Json = Annotated[
 ]
 
 
-Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A CSV or TSV table, a study.toml or a result folder.")]
+Input = Annotated[
+    Path, typer.Argument(metavar="INPUT", help="A table, a plate export, a study.toml or a result folder.")
+]
 
 
 def _study_options(
@@ -67,17 +62,6 @@ def _study_options(
         str | None, option("Model", "HOW", "Each curve's starting product: zero, first or fitted (default).")
     ] = None,
     offset: Annotated[str | None, option("Model", "HOW", "Each curve's baseline: none or fitted (default).")] = None,
-    columns: Columns = None,
-    time_zero: TimeZero = None,
-    sheet: Annotated[str | None, option("Reading", "NAME", "Which sheet or table, by name or number.")] = None,
-    channel: Annotated[str | None, option("Reading", "NAME", "Which wavelength or label of an export.")] = None,
-    interval: Annotated[str | None, option("Reading", "TIME", "Between readings, if the file has no clock.")] = None,
-    lost_decimals: Annotated[
-        int | None, option("Reading", "N", "Whole numbers lost their decimal point, before this many digits.")
-    ] = None,
-    values: Annotated[
-        str | None, option("Reading", "WHAT", "Several value columns are: replicates, or separate series.")
-    ] = None,
     skip: Annotated[str | None, option("Data", "TIME", "Leave out readings before this time, as in 10min.")] = None,
     until: Annotated[str | None, option("Data", "TIME", "Leave out readings after this time.")] = None,
     where: Where = None,
@@ -106,6 +90,43 @@ def _study_options(
     """Only its signature is used."""
 
 
+def _reading_options(
+    *,
+    columns: Annotated[
+        list[str] | None, option("Reading", "NAME=HEADER", "Rename a column: curve=Patient, 'time (s)=2'.", "--column")
+    ] = None,
+    time_zero: Annotated[str | None, option("Reading", "WHEN", "The date, or year, that time counts from.")] = None,
+    sheet: Annotated[str | None, option("Reading", "NAME", "Which sheet or table, by name or number.")] = None,
+    channel: Annotated[str | None, option("Reading", "NAME", "Which wavelength or label of an export.")] = None,
+    interval: Annotated[str | None, option("Reading", "TIME", "Between readings, if the file has no clock.")] = None,
+    lost_decimals: Annotated[
+        int | None, option("Reading", "N", "Whole numbers lost their decimal point, before this many digits.")
+    ] = None,
+    values: Annotated[
+        str | None, option("Reading", "WHAT", "Several value columns are: replicates, or separate series.")
+    ] = None,
+    layout: Annotated[str | None, option("Plates", "FILE", "What each well holds, and its role.")] = None,
+    extinction: Annotated[str | None, option("Plates", "VALUE", "Its change in the reaction, in /M/cm.")] = None,
+    path_length: Annotated[str | None, option("Plates", "LENGTH", "The depth of the liquid, as in 0.55cm.")] = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def _curve_options(
+    *,
+    calibration_error: Annotated[str | None, option("Plates", "SD", "Of the calibration, as in 3%.")] = None,
+    initial_rates: Annotated[
+        bool | None, option("Plates", "", "Use each curve's initial rate in its place.", "--initial-rates")
+    ] = None,
+    dead_time: Annotated[str | None, option("Plates", "TIME", "For initial rates: from mixing to time zero.")] = None,
+    max_conversion: Annotated[str | None, option("Plates", "SHARE", "Follow each curve this far, as in 20%.")] = None,
+    cofactor: Annotated[
+        str | None, option("Plates", "AMOUNT", "What the signal follows, if that runs out first.")
+    ] = None,
+) -> None:
+    """Only its signature is used."""
+
+
 def _aim_options(
     *,
     goal: Annotated[str | None, option("Wells", "NAME", "mechanism (the default), or a parameter such as km.")] = None,
@@ -130,13 +151,13 @@ def _aim_options(
 AIM_OPTIONS = tuple(inspect.signature(_aim_options).parameters)
 
 
-def _takes(options: Callable[..., None]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _takes(*groups: Callable[..., None]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """A decorator that shows typer a flag for each of these options, in place of the command's `**options`."""
 
     def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         own = inspect.signature(command)
         parameters = [each for each in own.parameters.values() if each.kind != each.VAR_KEYWORD]
-        parameters += inspect.signature(options).parameters.values()
+        parameters += [each for group in groups for each in inspect.signature(group).parameters.values()]
         vars(command)["__signature__"] = own.replace(parameters=parameters)
         command.__annotations__ = {each.name: each.annotation for each in parameters}
         return command
@@ -144,4 +165,5 @@ def _takes(options: Callable[..., None]) -> Callable[[Callable[..., None]], Call
     return with_flags
 
 
-takes_study_options, takes_aim_options = _takes(_study_options), _takes(_aim_options)
+takes_study_options, takes_aim_options = _takes(_study_options, _reading_options, _curve_options), _takes(_aim_options)
+takes_reading_options, takes_curve_options = _takes(_reading_options), _takes(_curve_options)

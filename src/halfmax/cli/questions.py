@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from halfmax.analysis.result import Result
-from halfmax.cli.fitting import new_folder, show
+from halfmax.cli.fitting import new_folder
 from halfmax.cli.options import AIM_OPTIONS
+from halfmax.cli.printing import show
 from halfmax.errors import FAILED_DIAGNOSTICS
 from halfmax.reporting.terminal import plain, progress_bar
 from halfmax.workflow import proposals
 from halfmax.workflow.aims import parse_aim
 from halfmax.workflow.checks import check
 from halfmax.workflow.folders import to_json
-from halfmax.workflow.running import Job
+from halfmax.workflow.opening import Job
 from halfmax.workflow.sources import fits_or_job, fitted
 from halfmax.workflow.time_checks import time_check
 from halfmax.workflow.times import time_to
@@ -75,6 +76,8 @@ def show_time_check(
 
 
 def tell_findings(fits: Result, model: str) -> None:
+    for note in fits.notes:
+        print(plain(note), file=sys.stderr)
     for finding in fits.findings:
         if finding.model in (None, model) or finding.code == "failed-diagnostics":
             print(plain(finding.message), file=sys.stderr)

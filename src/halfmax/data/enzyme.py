@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from halfmax.data.bench.options import positive
 from halfmax.data.dataset import Dataset
 from halfmax.data.units import PERCENT, TIME_SYMBOLS, Quantity, Unit
-from halfmax.errors import InputError, quote
+from halfmax.errors import InputError
 
 _GRAMS_PER_MOLE = Unit((("g", 1), ("mol", -1)))
 _LITRE = Unit((("L", 1),))
@@ -40,7 +41,7 @@ class Enzyme:
                     f"{dataset.source} has an 'enzyme' column already. Leave out --enzyme, or that column."
                 )
             example = "2nM or 0.5ug/mL, and give its uncertainty as --enzyme-error 10%"
-            amount = _positive(self.amount, "--enzyme", example, concentration=True)
+            amount = positive(self.amount, "--enzyme", example, concentration=True)
             dataset = dataset.with_column("enzyme", amount.value, amount.unit)
         if "enzyme" not in dataset.columns:
             if self != Enzyme() and (self.error is not None or self.per_mass(dataset.unit(dataset.response)) is None):
@@ -88,7 +89,7 @@ class Enzyme:
     def _grams_per_mole(
         self,
     ) -> float:
-        mass = _positive(self.molar_mass or 0, "--molar-mass", "32kDa or 32000g/mol")
+        mass = positive(self.molar_mass or 0, "--molar-mass", "32kDa or 32000g/mol")
         daltons = mass.unit.factor_to(Unit((("Da", 1),))) if mass.unit else None
         if mass.unit is None:
             raise InputError(f"{mass.origin} needs a unit. Write it like 32kDa or 32000g/mol.")
@@ -100,7 +101,7 @@ class Enzyme:
                 f"Rates are in {rate_unit} and the enzyme in {unit}, so kcat needs the assay's volume. "
                 "Add --volume, as in --volume 100uL."
             )
-        volume = _positive(self.volume, "--volume", "100uL")
+        volume = positive(self.volume, "--volume", "100uL")
         if volume.unit is None:
             raise InputError(f"{volume.origin} needs a unit. Write it like 100uL.")
         return volume.in_unit(_LITRE, "a volume")
@@ -125,10 +126,3 @@ def _per_time(rate_unit: Unit) -> Unit:
 
 def _is_molar(unit: Unit) -> bool:
     return any(unit.factor_to(molar) for molar in _MOLAR)
-
-
-def _positive(text: str | float, option: str, example: str, *, concentration: bool = False) -> Quantity:
-    quantity = Quantity.parse(text, option, example, concentration=concentration)
-    if quantity.value <= 0:
-        raise InputError(f"{option} {quote(text)} must be above zero. Write it like {example}.")
-    return quantity

@@ -7,6 +7,7 @@ from halfmax.inference.exploring import is_costly_scheme
 from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.sample import Progress, silent
 from halfmax.inference.sampling import TooCostlyError
+from halfmax.models.calibration import CALIBRATION
 from halfmax.models.enzyme import ENZYME_FACTOR
 from halfmax.models.model import Model
 
@@ -23,7 +24,7 @@ def widened_names(model: Model) -> list[str]:
         each.name
         for each in model.parameters
         if each.role != "well"
-        and each.name not in (*optional_terms(model), ENZYME_FACTOR)
+        and each.name not in (*optional_terms(model), ENZYME_FACTOR, CALIBRATION)
         and not each.prior.columns
         and each.prior.resolve().lower >= 0
     ]

@@ -10,6 +10,7 @@ from halfmax.data.tracks import Tracks
 from halfmax.errors import InputError, listing, quote
 from halfmax.models import scales
 from halfmax.models.amplitude import with_amplitude
+from halfmax.models.calibration import with_calibration
 from halfmax.models.choices import Choices, with_given_priors
 from halfmax.models.curves import integrated, with_offset, with_starting_product
 from halfmax.models.derived import with_derived
@@ -58,6 +59,7 @@ def finished(
     model: Model, law: Expression, dataset: Dataset, choices: Choices, declared: Collection[str], place: str
 ) -> Model:
     """With the user's priors, the errors that wells share, and what follows from the constants of this `law`."""
+    model = with_calibration(model, choices.calibration)
     _check_names(model, place)
     model = with_given_priors(model, dataset, choices, declared)
     model = model if model.is_scheme else with_amplitude(model, law, dataset)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+from halfmax.data.bench.options import Calibration
 from halfmax.data.dataset import Dataset
 from halfmax.data.enzyme import Enzyme
 from halfmax.data.tracks import Tracks
@@ -25,6 +26,7 @@ class Choices:
     default_priors: Mapping[str, str] = field(default_factory=dict)
     enzyme: Enzyme = field(default_factory=Enzyme)
     assay: Assay = field(default_factory=Assay)
+    calibration: Calibration = field(default_factory=Calibration)
 
 
 def given_prior(name: str, priors: Mapping[str, str | float], names: Collection[str]) -> str | float | None:

@@ -7,6 +7,7 @@ import numpy as np
 from halfmax.data.dataset import REPEATS, Dataset
 from halfmax.data.units import Unit
 from halfmax.errors import InputError
+from halfmax.models.calibration import CALIBRATION
 from halfmax.models.enzyme import ENZYME_FACTOR
 from halfmax.models.expressions import Call, Expression, Name, names_in
 from halfmax.models.model import Model
@@ -43,7 +44,11 @@ def with_repeats(model: Model, law: Expression, levels: list[str]) -> Model:
     """Each positive constant gets a factor for each level, and any other a shift in units of its size."""
     parameters, changes, constants = [], {}, dict(model.constants)
     for constant in model.parameters:
-        if constant.role not in ("constant", "internal") or constant.name == ENZYME_FACTOR or constant.spread:
+        if (
+            constant.role not in ("constant", "internal")
+            or constant.name in (ENZYME_FACTOR, CALIBRATION)
+            or constant.spread
+        ):
             continue
         is_signed = constant.prior.resolve().lower < 0
         is_activity = constant.name in ("vmax", "top", model.amplitude and model.amplitude.name)

@@ -27,6 +27,7 @@ def plain(text: str, style: str = "") -> Text:
 
 def render(result: Result) -> Group:
     parts: list[RenderableType] = [plain(result.title, "bold underline"), plain(phrases.data_sentence(result))]
+    parts += [plain(note, "dim") for note in result.notes]
     if len(result) > 1:
         parts += ["", *_ranking(result.ranking, result)]
     for name, fit in result.items():

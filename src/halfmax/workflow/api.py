@@ -5,11 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source
 from halfmax.errors import InputError
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.folders import save_result
-from halfmax.workflow.running import Fits, Groups, open_job, run, run_groups
+from halfmax.workflow.opening import converted, open_job
+from halfmax.workflow.running import Fits, Groups, run, run_groups
 from halfmax.workflow.writing import write_report
 
 
@@ -37,6 +39,11 @@ def fit(
         groups = Groups(job.study, job.table)
         list(run_groups(job, groups, bar))
         return groups
+
+
+def convert(data: Source, **options: Any) -> Dataset:
+    """The table that `fit` would use with these options, such as `layout`, `extinction` or `initial_rates`."""
+    return converted(data, options)
 
 
 def save(fits: Fits | Groups, folder: str | PathLike[str]) -> Path:

@@ -21,11 +21,12 @@ from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow import campaign_files as files
 from halfmax.workflow.aims import Aim, parse_aim
 from halfmax.workflow.campaign_files import Step
+from halfmax.workflow.opening import Job, open_job
 from halfmax.workflow.planning import is_planned
 from halfmax.workflow.proposals import check_aim, prior_fits, proposal_for
 from halfmax.workflow.rounds import aim_now, assumptions, check_new, counted_rounds, job_of, lasting_study
-from halfmax.workflow.running import Fits, Job, open_job, run
-from halfmax.workflow.study import parse_study
+from halfmax.workflow.running import Fits, run
+from halfmax.workflow.study import READING_OPTIONS, parse_study
 from halfmax.workflow.writing import reporting_errors, write_report
 
 if TYPE_CHECKING:
@@ -107,24 +108,16 @@ class Campaign:
         campaign.status()
         return campaign
 
-    def add(
-        self,
-        data: Source,
-        *,
-        where: Any = None,
-        exclude: Any = None,
-        columns: Any = None,
-        time_zero: Any = None,
-        **aim: Any,
-    ) -> CampaignStatus:
+    def add(self, data: Source, *, where: Any = None, exclude: Any = None, **options: Any) -> CampaignStatus:
         """A new round. Options of `design`, such as `wells` or `budget`, change from here on.
 
-        `where`, `exclude`, `columns` and `time_zero` apply to this table.
-        So does the start's `where` on a label, if the table has that column.
+        `where`, `exclude` and the options for reading, such as `layout`, apply to this table. So does the start's
+        `where` on a label, if the table has that column.
         """
-        given = parse_study({"where": where, "exclude": exclude, "columns": columns, "time_zero": time_zero})
-        roles = replace(files.read_steps(self.folder)[-1].study.roles, columns=given.columns, time_zero=given.time_zero)
-        table = read_as(data, roles).with_readings()
+        reading = {name: options.pop(name, None) for name in (*READING_OPTIONS, "layout", "extinction", "path_length")}
+        models = [each.model_dump() for each in files.read_steps(self.folder)[-1].study.models]
+        job = open_job(data, {"models": models, "where": where, "exclude": exclude, **reading})
+        table, given, aim = job.table.with_readings(), job.study, options
 
         def added(steps: list[Step]) -> Step:
             tests = given.where or lasting_tests(table, steps[0].study.where)

@@ -18,8 +18,9 @@ from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import Estimate
 from halfmax.inference.evidence import Evidence
 from halfmax.inference.fit import Fit
+from halfmax.workflow.opening import STUDY_FILE, open_job
 from halfmax.workflow.preparation import prepare
-from halfmax.workflow.running import STUDY_FILE, Fits, Groups, open_job
+from halfmax.workflow.running import Fits, Groups
 from halfmax.workflow.writing import is_finished, write_folder
 
 RESULT_FILE, POSTERIOR_FILE, DATA_FILE, REPORT_FILE = "result.json", "posterior.nc", "data.csv", "report.html"

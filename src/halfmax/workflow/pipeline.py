@@ -20,8 +20,9 @@ from halfmax.reporting.pipeline_text import pipeline_text
 from halfmax.workflow import pipeline_data
 from halfmax.workflow.aims import parse_aim
 from halfmax.workflow.comparing import Comparison
+from halfmax.workflow.opening import Job, open_job
 from halfmax.workflow.preparation import prepare
-from halfmax.workflow.running import Fits, Job, open_job, run
+from halfmax.workflow.running import Fits, run
 
 if TYPE_CHECKING:
     import pandas as pd

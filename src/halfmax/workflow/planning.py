@@ -9,8 +9,8 @@ from halfmax.data.units import Quantity
 from halfmax.engine.problem import Problem
 from halfmax.errors import InputError, quote
 from halfmax.models.model import COUNTS
+from halfmax.workflow.opening import Job
 from halfmax.workflow.preparation import prepare
-from halfmax.workflow.running import Job
 from halfmax.workflow.study import Study
 
 

@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Collection
 from dataclasses import astuple, replace
 
 from halfmax.data.dataset import Dataset
-from halfmax.data.selection import column_meant, selected, split_by, within_times
+from halfmax.data.selection import column_meant, selected, within_times
 from halfmax.data.tracks import Tracks
 from halfmax.engine.problem import Problem
 from halfmax.engine.screening import screened
@@ -23,11 +22,12 @@ from halfmax.models.schemes.building import build_scheme, inputs_by_well
 from halfmax.models.schemes.scheme import Scheme
 from halfmax.models.suggesting import usual_models
 from halfmax.workflow.groups import AUTO, shared_names, ways_of_sharing
+from halfmax.workflow.incubation import pooled_incubations
+from halfmax.workflow.settling import settled
 from halfmax.workflow.study import ModelChoice, Study, check_odds
 
 # In place of a hash, for default priors that a campaign keeps from round to round.
 ANY_DATA = "any data"
-_INCUBATION = re.compile(r"pre_?inc|incubation(_time)?$|^(time|t_?pre)$")
 
 
 def selected_rows(study: Study, table: Dataset) -> Dataset:
@@ -39,13 +39,14 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
 
     A prior that no model has a use for is an error, unless it is one of `optional_priors`.
     """
+    study, table = settled(study, table)
     data = study.enzyme_details.added_to(within_times(selected_rows(study, table), study.skip, study.until))
     study = _with_defaults(study, data)
     laws = [choice.parsed for choice in study.models]
     data = _with_added_product(data, laws)
     if study.is_joint and study.by:
         data = replace(data, groups=(column_meant(data, study.by),))
-    for column in _pooled_incubations(study, data)[:1]:
+    for column in pooled_incubations(study, data)[:1]:
         raise InputError(
             f"{data.source} has several values of {column}, and an IC50 holds for one. Choose one with --where, fit "
             "each with --by, or fit them all with a scheme and its protocol."
@@ -56,7 +57,16 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
         fingerprints.append(_fingerprint(study, "; ".join(law.lines), data))
         stored = choice.default_priors if choice.defaults_for in (fingerprints[-1], ANY_DATA) else {}
         priors = {**study.priors, **choice.priors}
-        choices = Choices(study.errors or "", study.p0, study.offset, priors, stored, study.enzyme_details, study.assay)
+        choices = Choices(
+            study.errors or "",
+            study.p0,
+            study.offset,
+            priors,
+            stored,
+            study.enzyme_details,
+            study.assay,
+            study.calibration,
+        )
         model = build_scheme(law, tracks, choices) if isinstance(law, Scheme) else build_model(law, tracks, choices)
         firsts.append(replace(model, name=choice.shown))
         chosen[choice.shown] = choices
@@ -97,7 +107,12 @@ def _with_defaults(study: Study, data: Dataset) -> Study:
         usual, shared = usual_models(data), set(shared_names(study)) - {AUTO}
         # A rival that lacks what is to be shared would win by sharing nothing.
         suited = [law for law in usual if shared <= set(find_law(law).parameters)]
-        filled["models"] = [ModelChoice(law=law) for law in suited or usual]
+        own = (
+            [ModelChoice(law=data.own_model, name="document")]
+            if data.own_model and data.has_curves and not shared
+            else []
+        )
+        filled["models"] = [*(ModelChoice(law=law) for law in suited or usual), *own]
     return study.model_copy(update=filled)
 
 
@@ -106,28 +121,6 @@ def _usual_errors(study: Study, data: Dataset) -> str:
         return "combined"
     schemes = [each for choice in study.models if isinstance(each := choice.parsed, Scheme)]
     return "plate" if all(inputs_by_well(each, data) for each in schemes) else "constant"
-
-
-def apart_by_incubation(study: Study, table: Dataset) -> Study:
-    """An IC50 that moves with the time of incubation is fitted for each time, within any other groups."""
-    if not table.fitted.any() or table.has_curves or not any(map(_INCUBATION.search, table.names)):
-        return study
-    rows = selected_rows(study, table)
-    groups = split_by(rows, study.by).values() if study.by else [rows]
-    pooled = dict.fromkeys(column for group in groups for column in _pooled_incubations(study, group))
-    if not pooled or (study.is_joint and study.by):
-        return study
-    return study.model_copy(update={"by": "+".join([*filter(None, [study.by]), *pooled])})
-
-
-def _pooled_incubations(study: Study, data: Dataset) -> list[str]:
-    columns = [name for name in data.names if _INCUBATION.search(name) and name not in data.groups]
-    # A time that is new in nearly every row is when the well was read.
-    varying = [name for name in columns if 1 < data.count(name) <= data.fitted.sum() / 2]
-    if data.has_curves or not varying:
-        return []
-    laws = [each.parsed.name for each in study.models] or usual_models(data)
-    return varying if any(law.startswith(DOSE_RESPONSE) for law in laws) else []
 
 
 def _with_added_product(data: Dataset, laws: list[Law | Scheme]) -> Dataset:

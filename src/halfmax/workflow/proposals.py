@@ -24,8 +24,9 @@ from halfmax.reporting.plan_text import plan_text
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.aims import Aim, parse_aim
 from halfmax.workflow.folders import to_json
+from halfmax.workflow.opening import Job
 from halfmax.workflow.planning import is_planned, problems_of
-from halfmax.workflow.running import Fits, Job
+from halfmax.workflow.running import Fits
 from halfmax.workflow.sources import Fitted, fits_or_job, fitted
 from halfmax.workflow.writing import write_figure, write_folder
 

@@ -2,25 +2,37 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import pairwise
 
 import numpy as np
 
 from halfmax.analysis.finding import Finding
+from halfmax.data.bench.options import Bench
 from halfmax.data.dataset import CONCENTRATIONS, Dataset
 from halfmax.data.joining import ABSENT_IS_ZERO, joined
 from halfmax.data.selection import selected
 from halfmax.errors import InputError, listing, plural, quote
 from halfmax.workflow.aims import Aim
 from halfmax.workflow.campaign_files import Step
+from halfmax.workflow.opening import Job
 from halfmax.workflow.planning import is_planned, problems_of
 from halfmax.workflow.preparation import ANY_DATA
-from halfmax.workflow.running import Job
 from halfmax.workflow.study import Study
 
 # Fewer rows than this, or a smaller share of them, could agree with an earlier round's by chance.
 _LEAST_TO_RECOGNISE, _SHARE_TO_RECOGNISE = 3, 0.7
+# Options that resolving a study uses up, but that the next round's table needs again.
+_OF_THE_TABLES = (
+    "where",
+    "exclude",
+    "enzyme",
+    "skip",
+    "until",
+    "signal_gain",
+    "notes",
+    *(each.name for each in fields(Bench)),
+)
 
 
 def counted_rounds(steps: Sequence[Step]) -> dict[int, Step]:
@@ -68,7 +80,7 @@ def lasting_study(steps: Sequence[Step], optional: frozenset[str] = frozenset())
                 raise
             continue
         models = [each.model_copy(update={"defaults_for": ANY_DATA}) for each in resolved.models]
-        own = {name: getattr(last.study, name) for name in ("where", "exclude", "enzyme")}
+        own = {name: getattr(last.study, name) for name in _OF_THE_TABLES}
         last = replace(last, study=resolved.model_copy(update={"models": models, **own}))
     return last.study
 

@@ -1,10 +1,6 @@
 """Running a study: on a whole table, or on each of its groups."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from typing import Any
 
 from halfmax.analysis.comparison import Assessment, assessed
 from halfmax.analysis.determination import with_determination
@@ -12,18 +8,16 @@ from halfmax.analysis.finding import Finding
 from halfmax.analysis.potency import with_bounded_potency
 from halfmax.analysis.result import Result
 from halfmax.data.dataset import Dataset
-from halfmax.data.reading import Source, read_as
 from halfmax.data.selection import split_by
 from halfmax.errors import InputError
 from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.hypothesis import OwnHypothesis
 from halfmax.inference.sample import Progress, silent
-from halfmax.workflow.data_files import read_files
-from halfmax.workflow.preparation import apart_by_incubation, prepare, selected_rows
+from halfmax.workflow.opening import Job
+from halfmax.workflow.preparation import prepare, selected_rows
 from halfmax.workflow.revising import revision_findings
-from halfmax.workflow.study import DataFile, Study, load_study, parse_study
-
-STUDY_FILE = "study.toml"
+from halfmax.workflow.settling import settled
+from halfmax.workflow.study import Study
 
 
 class Fits(Result):
@@ -38,7 +32,7 @@ class Fits(Result):
         assessments: Mapping[str, Assessment] | None = None,
     ) -> None:
         super().__init__(study.title or table.source, fits, findings, assessments, study.odds)
-        self.study, self.table = study, table
+        self.study, self.table, self.notes = study, table, study.notes
 
     def __repr__(self) -> str:
         from halfmax.reporting.terminal import as_text
@@ -66,54 +60,18 @@ class Groups(dict[str, Fits]):
         return all(fits.passed for fits in self.values())
 
 
-@dataclass(frozen=True)
-class Job:
-    """A study with its table as read. `inputs` are the files that it came from, which are never written."""
-
-    study: Study
-    table: Dataset
-    inputs: tuple[Path, ...] = ()
-    optional_priors: frozenset[str] = frozenset()
-
-
-def open_job(source: Source, options: Mapping[str, Any]) -> Job:
-    """`source` is data, a study file or a result folder. `options` override what a study says."""
-    given, inputs = parse_study(options).with_model_files(Path())
-    if not isinstance(source, str | PathLike):
-        return _job(given, read_as(source, given.roles), inputs)
-    path = Path(source)
-    if path.is_dir():
-        if not (path / STUDY_FILE).exists():
-            raise InputError(f"The folder {path} holds no {STUDY_FILE}. Give a data file, a study or a result folder.")
-        path /= STUDY_FILE
-    if path.suffix.lower() != ".toml":
-        return _job(given, read_as(path, given.roles), [path, *inputs])
-    study, model_files = load_study(path).with_model_files(path.parent)
-    if study.data is None:
-        raise InputError(f'{path.name} names no data. Add a line like data = "rates.csv" at its top.')
-    # With other models, some of the study's priors may have nothing left to apply to.
-    reshaped = given.model_fields_set & {"models", "errors", "p0", "offset"}
-    optional = frozenset(set(study.priors) - set(given.priors) if reshaped else ())
-    files = [DataFile(file=study.data)] if isinstance(study.data, str) else study.data
-    study, inputs = study.overridden_by(given), [path, *(path.parent / each.file for each in files), *inputs]
-    return _job(study, read_files(files, path.parent, study.roles), [*inputs, *model_files], optional)
-
-
-def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: frozenset[str] = frozenset()) -> Job:
-    return Job(apart_by_incubation(study.as_read, table), table, tuple(inputs), optional_priors)
-
-
 def run(job: Job, progress: Progress = silent, *, predictive: bool = True) -> Fits:
     """Unless `predictive`, the models are ranked by their evidence alone, and no revisions are tried."""
-    problems, study = prepare(job.study, job.table, job.optional_priors)
+    study, table = settled(job.study, job.table)
+    problems, study = prepare(study, table, job.optional_priors)
     fits = []
     for problem in problems:
         named = _named(progress, problem.model.name)
         fits.append(with_determination(with_bounded_potency(fit_problem(problem, study.settings, named)), named))
     assessments = assessed([OwnHypothesis(fit) for fit in fits], progress, predictive=predictive)
-    result = Fits(study, job.table, fits, None, assessments)
+    result = Fits(study, table, fits, None, assessments)
     if predictive:
-        result.findings += revision_findings(result, study, job.table, progress)
+        result.findings += revision_findings(result, study, table, progress)
     return result
 
 

@@ -11,7 +11,8 @@ from halfmax.errors import InputError, listing
 from halfmax.inference.fit import Fit
 from halfmax.inference.sample import Progress
 from halfmax.workflow.folders import RESULT_FILE, load
-from halfmax.workflow.running import Groups, Job, open_job, run
+from halfmax.workflow.opening import Job, open_job
+from halfmax.workflow.running import Groups, run
 
 type Fitted = Fit | Mapping[str, Fit] | Sequence[Fit]
 

@@ -4,7 +4,7 @@ import math
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal
@@ -13,9 +13,11 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from halfmax.analysis.result import FORMAT
+from halfmax.data.bench.options import Bench, Calibration, share
 from halfmax.data.enzyme import Enzyme
 from halfmax.data.roles import Roles
 from halfmax.data.tables import read_text
+from halfmax.data.units import Quantity
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.inference.sampling import DEFAULT_DRAWS, DEFAULT_SEED, Sampler, Settings
 from halfmax.models.curves import Offset, StartingProduct
@@ -116,6 +118,16 @@ class Study(_Options, _Columns):
     interval: str | float | None = None
     lost_decimals: int | None = Field(None, ge=0, le=9)
     values: Literal["replicates", "series"] | None = None
+    layout: str | None = None
+    extinction: str | float | None = None
+    path_length: str | float | None = None
+    calibration_error: str | float | None = None
+    cofactor: str | float | None = None
+    max_conversion: str | float | None = None
+    initial_rates: bool = False
+    dead_time: str | float | None = None
+    signal_gain: str | None = None
+    notes: list[str] = []
     models: list[ModelChoice] = Field([], max_length=MAX_MODELS)
     odds: dict[str, float] = {}
     errors: Literal["constant", "combined", "plate", "log-normal", "poisson", "negative-binomial"] | None = None
@@ -162,6 +174,11 @@ class Study(_Options, _Columns):
     def _as_text(cls, given: Any) -> Any:
         return str(given) if isinstance(given, date | int | float) else given
 
+    @field_validator("layout", mode="before")
+    @classmethod
+    def _as_path(cls, given: Any) -> Any:
+        return str(given) if isinstance(given, Path) else given
+
     @field_validator("errors", mode="before")
     @classmethod
     def _usual_name(cls, given: Any) -> Any:
@@ -186,7 +203,7 @@ class Study(_Options, _Columns):
     @property
     def as_read(self) -> "Study":
         """For the table as it was read, which has its columns' new names and no dates."""
-        return self.model_copy(update={**dict.fromkeys(READING_OPTIONS), "columns": {}})
+        return self.model_copy(update={**dict.fromkeys(READING_OPTIONS), "columns": {}, "layout": None})
 
     def with_model_files(self, folder: Path) -> tuple["Study", list[Path]]:
         """With each model that is a file read in, and named after it; and those files."""
@@ -201,6 +218,16 @@ class Study(_Options, _Columns):
                 choice = choice.model_copy(update={"name": choice.shown + f" {earlier + 1}" * bool(earlier)})
             models.append(choice)
         return self.model_copy(update={"models": models}) if models else self, paths
+
+    @property
+    def bench(self) -> Bench:
+        return Bench(**{each.name: getattr(self, each.name) for each in fields(Bench)})
+
+    @property
+    def calibration(self) -> Calibration:
+        error = share(self.calibration_error, "--calibration-error") or 0.0
+        gain = self.signal_gain and Quantity.parse(self.signal_gain, "signal_gain", "'0.003 signal/uM'")
+        return Calibration(error, gain.value, gain.unit) if gain else Calibration(error)
 
     @property
     def enzyme_details(self) -> Enzyme:
@@ -248,13 +275,13 @@ class Study(_Options, _Columns):
         return {"models": [each for each in self.models if each.shown != name], "odds": odds}
 
     def to_toml(self) -> str:
-        fields = self.model_dump(exclude_none=True)
-        fields["models"] = [_without_empty(model) for model in fields["models"]]
-        return tomli_w.dumps(_without_empty(fields), multiline_strings=True)
+        options = self.model_dump(exclude_none=True)
+        options["models"] = [_without_empty(model) for model in options["models"]]
+        return tomli_w.dumps(_without_empty(options), multiline_strings=True)
 
 
-def _without_empty(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value not in ({}, [])}
+def _without_empty(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in ({}, []) and value is not False}
 
 
 def parse_study(options: Mapping[str, Any], source: str | None = None) -> Study:

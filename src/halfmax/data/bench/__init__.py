@@ -1,0 +1,1 @@
+"""From a reader's numbers to what is fitted: layouts, blanks, calibration, controls and initial rates."""

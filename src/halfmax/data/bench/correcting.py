@@ -1,0 +1,155 @@
+"""The wells that serve others, put to use: blanks, standards and controls. It comes before any split into groups."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from halfmax.arrays import Labels
+from halfmax.data.bench.blanks import minus_blanks
+from halfmax.data.bench.calibrating import Gain, from_extinction, from_standards
+from halfmax.data.bench.controls import as_inhibition
+from halfmax.data.bench.curves import as_product, with_readings
+from halfmax.data.bench.following import in_signal_units
+from halfmax.data.bench.layouts import AMOUNTS
+from halfmax.data.bench.options import Bench, share
+from halfmax.data.bench.well_roles import BLANK, EXCLUDED, HIGH, LOW, ROLE, SAMPLE, STANDARD, roles_by_row
+from halfmax.data.dataset import RAW, Dataset
+from halfmax.data.headers import find_column
+from halfmax.data.joining import ABSENT_IS_ZERO
+from halfmax.data.units import TIME_SYMBOLS, Unit
+from halfmax.errors import InputError, listing
+
+
+def corrected(table: Dataset, bench: Bench, by: str | None) -> tuple[Dataset, Bench]:
+    """The samples alone, and what is left to do: the options for that, with the calibration's error."""
+    roles = roles_by_row(table)
+    is_plain = bool(np.all(roles == SAMPLE)) and not (ROLE in table.columns and SAMPLE in table.labels(ROLE))
+    if is_plain and bench.extinction is None and bench.path_length is None:
+        return table, bench
+    if not is_plain:
+        table = table.with_column(ROLE, roles)
+        table = _without(table, EXCLUDED)
+    gain = _gain(table, bench)
+    table = _without(table, STANDARD)
+    if has_blanks := BLANK in roles:
+        table = _without(minus_blanks(table, table.labels(ROLE) == BLANK), BLANK)
+    bench = replace(bench, extinction=None, path_length=None)
+    if HIGH in roles or LOW in roles:
+        table = _with_controls(table, bench, by, has_blanks=has_blanks)
+        gain, bench = None, Bench()
+    table = _complete(table if is_plain else _dropping(table, ROLE, STANDARD))
+    if gain:
+        error = math.hypot(gain.error, share(bench.calibration_error, "--calibration-error") or 0)
+        table, bench = _calibrated(table, gain, has_blanks=has_blanks), replace(bench, calibration_error=error or None)
+    return table, bench
+
+
+def _without(table: Dataset, role: str) -> Dataset:
+    if not (rows := roles_by_row(table) == role).any():
+        return table
+    if rows.all():
+        raise InputError(f"{table.source} has no sample wells. Give some a concentration in the layout.")
+    wells = listing(dict.fromkeys(table.labels("curve")[rows]), 6) if "curve" in table.columns else f"{rows.sum()} rows"
+    return table.take(~rows).noted(*[f"Excluded, or not in the layout: {wells}."] * (role == EXCLUDED))
+
+
+def _dropping(table: Dataset, *names: str) -> Dataset:
+    return replace(table, columns={name: column for name, column in table.columns.items() if name not in names})
+
+
+def _gain(table: Dataset, bench: Bench) -> Gain | None:
+    is_standard, by_extinction = roles_by_row(table) == STANDARD, (bench.extinction, bench.path_length) != (None, None)
+    if is_standard.any() and by_extinction:
+        raise InputError(f"{table.source} has standards, and --extinction is given too. Use one of them.")
+    if (is_standard.any() and table.response != RAW) or (by_extinction and table.response not in (RAW, "rate")):
+        raise InputError(
+            f"{table.source} holds {table.response} already, so it can't be calibrated. If that is a reader's signal "
+            "over time, head the column 'signal'. Otherwise leave out the standards or --extinction."
+        )
+    return (
+        from_standards(table, is_standard)
+        if is_standard.any()
+        else from_extinction(table, bench)
+        if by_extinction
+        else None
+    )
+
+
+def _calibrated(table: Dataset, gain: Gain, *, has_blanks: bool) -> Dataset:
+    table = table.noted(gain.note)
+    if table.has_curves:
+        return as_product(table, gain.size, gain.unit, from_start=not has_blanks)
+    per_time = Unit(tuple(each for each in (table.unit("rate") or Unit()).powers if each[0] in TIME_SYMBOLS))
+    sign = -1 if np.nansum(table.readings) < 0 else 1
+    unit = gain.unit * per_time if gain.unit and per_time.powers else None
+    return with_readings(table, "rate", sign / gain.size, unit).noted(*["The signal falls."] * (sign < 0))
+
+
+def _with_controls(table: Dataset, bench: Bench, by: str | None, *, has_blanks: bool) -> Dataset:
+    """High controls become each group's readings at zero dose."""
+    dose = next((name for name in ("inhibitor", "dose") if name in table.columns), None)
+    if dose is None:
+        raise InputError(
+            f"{table.source} has controls but no inhibitor. Give the doses, or mark those wells otherwise."
+        )
+    held = {name: table.columns[name] for name in AMOUNTS if name in table.columns}
+    filled = replace(
+        table,
+        columns={
+            **table.columns,
+            **{name: replace(each, values=np.nan_to_num(each.values, nan=-1)) for name, each in held.items()},
+        },
+    )
+    if table.has_curves:
+        filled = in_signal_units(filled, bench)
+    for name in held:
+        filled = filled.with_column(name, np.where((own := filled.numbers(name)) < 0, np.nan, own), filled.unit(name))
+    table = as_inhibition(filled, filled.labels(ROLE), has_blanks=has_blanks)
+    roles = table.labels(ROLE)
+    columns = [found for word in (by or "").split("+") if (found := find_column(word, table.names))]
+    return _as_zero_dose(table, roles, dose, columns)
+
+
+def _as_zero_dose(table: Dataset, roles: Labels, dose: str, grouping: list[str]) -> Dataset:
+    samples, highs = np.flatnonzero(roles == SAMPLE), np.flatnonzero(roles == HIGH)
+    if not len(samples):
+        raise InputError(f"{table.source} has controls but no sample wells. Give some a dose in the layout.")
+    # Each set of the samples' other conditions gets the controls of its own plate.
+    of_well = ("curve", "well", ROLE, dose, table.response)
+    others = [
+        name
+        for name in table.names
+        if name not in of_well
+        and (name in (*grouping, *AMOUNTS) or name in ("day", "plate") or not any(table.labels(name)[highs]))
+    ]
+    kinds = table.labels("+".join(others))[samples] if others else np.zeros(len(samples))
+    plates = [name for name in ("day", "plate") if name in table.columns]
+    plate = table.labels("+".join(plates)) if plates else np.zeros(len(table))
+    firsts = samples[np.sort(np.unique(kinds, return_index=True)[1])]
+    pairs = np.array([(high, first) for first in firsts for high in highs if plate[high] == plate[first]])
+    joined, like = table.take(np.append(samples, pairs[:, 0])), np.append(samples, pairs[:, 1])
+    for name in others:
+        joined = joined.with_column(name, table.columns[name].values[like], table.unit(name))
+    doses = np.append(table.numbers(dose)[samples], np.zeros(len(pairs)))
+    return joined.with_column(dose, doses, table.unit(dose))
+
+
+def _complete(table: Dataset) -> Dataset:
+    """A sample with no inhibitor given has none. Any other amount must be given for all samples, or for none."""
+    for name in (name for name in table.names if name != table.response):
+        values = table.columns[name].values
+        empty = values == "" if values.dtype == object else np.isnan(values)
+        if empty.all():
+            table = _dropping(table, name)
+        elif empty.any() and name in (*ABSENT_IS_ZERO, "dose") and values.dtype != object:
+            table = table.with_column(name, np.nan_to_num(values), table.unit(name))
+            table = table.noted(f"Samples with no {name.replace('_', ' ')} given are taken to have none.")
+        elif empty.any() and name in AMOUNTS:
+            row = int(empty.argmax())
+            well = f"Well {table.labels('curve')[row]}" if "curve" in table.columns else table.place(row)
+            raise InputError(f"{well} is a sample with no {name}. Give it one in the layout, or another role.")
+    # As a stored table will give them back.
+    for name in (name for name in ("dose", "ligand") if name in table.columns):
+        table = table.with_column(name, table.labels(name), table.unit(name))
+    return table

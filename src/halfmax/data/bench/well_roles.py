@@ -1,0 +1,43 @@
+"""What a well is for."""
+
+import numpy as np
+
+from halfmax.arrays import Labels
+from halfmax.data.dataset import Dataset
+from halfmax.data.headers import column_name
+from halfmax.errors import InputError, listing, quote, suggestion
+
+ROLE = "role"
+SAMPLE, BLANK, STANDARD, HIGH, LOW, EXCLUDED = "sample", "blank", "standard", "high control", "low control", "excluded"
+_WORDS = {
+    SAMPLE: ("", "sample", "spl", "unknown", "test"),
+    BLANK: ("blank", "blk", "no_enzyme", "buffer"),
+    STANDARD: ("standard", "std"),
+    HIGH: ("high_control", "high", "max", "uninhibited"),
+    LOW: ("low_control", "low", "min", "inhibited"),
+    EXCLUDED: ("excluded", "exclude", "empty", "unused", "x"),
+}
+_ROLE_OF = {word: role for role, words in _WORDS.items() for word in words}
+
+
+def role_of(text: str) -> str | None:
+    """Positive and negative controls have none, since labs use those words both ways."""
+    return _ROLE_OF.get(column_name(text))
+
+
+def roles_by_row(table: Dataset) -> Labels:
+    """A column of that name with none of these roles is a label like any other."""
+    labels = table.labels(ROLE) if ROLE in table.columns else np.full(len(table), "", dtype=object)
+    meant = {label: role_of(label) for label in set(labels)}
+    if not any(role for label, role in meant.items() if label):
+        return np.full(len(table), SAMPLE, dtype=object)
+    for label in (label for label, role in meant.items() if role is None):
+        raise InputError(f"{table.place(int(np.argmax(labels == label)))} has {unknown_role(label)}")
+    return np.array([meant[label] for label in labels], dtype=object)
+
+
+def unknown_role(label: str) -> str:
+    return (
+        f"the role {quote(label)}.{suggestion(label, _WORDS)} Choose from {listing(_WORDS)}. The high control has no "
+        "inhibitor, and the low one no activity."
+    )

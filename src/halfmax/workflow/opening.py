@@ -1,0 +1,79 @@
+"""From what the user gave to a study and its table, with its layout, blanks and standards put to use."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from halfmax.data.bench.correcting import corrected
+from halfmax.data.bench.layouts import read_layout, with_layout
+from halfmax.data.dataset import Dataset
+from halfmax.data.reading import Source, read_as
+from halfmax.data.selection import selected
+from halfmax.errors import InputError, listing, plural
+from halfmax.workflow.data_files import read_files
+from halfmax.workflow.incubation import apart_by_incubation
+from halfmax.workflow.settling import settled
+from halfmax.workflow.study import DataFile, Study, load_study, parse_study
+
+STUDY_FILE = "study.toml"
+
+
+@dataclass(frozen=True)
+class Job:
+    """A study with its table as read. `inputs` are the files that it came from, which are never written."""
+
+    study: Study
+    table: Dataset
+    inputs: tuple[Path, ...] = ()
+    optional_priors: frozenset[str] = frozenset()
+
+
+def open_job(source: Source, options: Mapping[str, Any]) -> Job:
+    """`source` is data, a study file or a result folder. `options` override what a study says."""
+    given, inputs = parse_study(options).with_model_files(Path())
+    if not isinstance(source, str | PathLike):
+        return _job(given, read_as(source, given.roles), inputs)
+    path = Path(source)
+    if path.is_dir():
+        if not (path / STUDY_FILE).exists():
+            raise InputError(f"The folder {path} holds no {STUDY_FILE}. Give a data file, a study or a result folder.")
+        path /= STUDY_FILE
+    if path.suffix.lower() != ".toml":
+        return _job(given, read_as(path, given.roles), [path, *inputs])
+    study, model_files = load_study(path).with_model_files(path.parent)
+    study = study.model_copy(update={"layout": study.layout and str(path.parent / study.layout)})
+    if study.data is None:
+        raise InputError(f'{path.name} names no data. Add a line like data = "rates.csv" at its top.')
+    # With other models, some of the study's priors may have nothing left to apply to.
+    reshaped = given.model_fields_set & {"models", "errors", "p0", "offset"}
+    optional = frozenset(set(study.priors) - set(given.priors) if reshaped else ())
+    files = [DataFile(file=study.data)] if isinstance(study.data, str) else study.data
+    study, inputs = study.overridden_by(given), [path, *(path.parent / each.file for each in files), *inputs]
+    return _job(study, read_files(files, path.parent, study.roles), [*inputs, *model_files], optional)
+
+
+def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: frozenset[str] = frozenset()) -> Job:
+    if study.layout:
+        inputs, table = [*inputs, Path(study.layout)], with_layout(table, read_layout(Path(study.layout)))
+    table, bench = corrected(table, study.bench, study.by)
+    notes = list(dict.fromkeys([*study.notes, *table.notes]))
+    study = study.as_read.model_copy(update={**asdict(bench), "notes": notes})
+    return Job(apart_by_incubation(study, table), replace(table, notes=()), tuple(inputs), optional_priors)
+
+
+def converted(source: Source, options: Mapping[str, Any]) -> Dataset:
+    """A signal that nothing calibrates stays as it was read, since its gain is a part of the fit."""
+    job = open_job(source, options)
+    study, table = settled(job.study, job.table) if job.study.initial_rates else (job.study, job.table)
+    return selected(table, study.where, study.exclude).noted(*study.notes)
+
+
+def understood(table: Dataset) -> list[str]:
+    """The columns with their units, the rows, and how the file was taken."""
+    curves = f" in {plural(table.count('curve'), 'curve')}" if table.has_curves and "curve" in table.columns else ""
+    others = {"without a reading": int((~table.fitted).sum()), "left out by choice": table.unselected}
+    rest = "".join(f"; {plural(count, 'row')} {why}" for why, count in others.items() if count)
+    read = plural(int(table.fitted.sum()), "reading")
+    return [f"{table.source}: {read}{curves}{rest}. Columns: {listing(map(table.header, table.names))}.", *table.notes]
