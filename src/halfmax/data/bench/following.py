@@ -114,7 +114,7 @@ def _may_follow_cofactor(outline: Outline, substrate: Floats) -> bool:
 
 
 def in_signal_units(table: Dataset, bench: Bench) -> Dataset:
-    """Initial rates where nothing says how much could be made. A curve that ends shows it, and else the largest does."""
+    """Initial rates where nothing says how much could be made. A curve that ends shows it, or else the largest."""
     outline = Outline.of(Tracks.of(table))
     rises, ended = outline.direction * outline.rise, outline.has_ended
     most = np.where(ended, rises, np.nanmax(np.append(rises, 0)) * (1 if ended.any() else 2))
