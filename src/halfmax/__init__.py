@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from halfmax.workflow.campaigns import Campaign, CampaignStatus
     from halfmax.workflow.checks import Checks, check
     from halfmax.workflow.comparing import Comparison, compare
+    from halfmax.workflow.exporting.files import export
     from halfmax.workflow.folders import load
     from halfmax.workflow.pipeline import BayesianDiscoveryPipeline
     from halfmax.workflow.proposals import Proposal, design
@@ -37,6 +38,7 @@ __all__ = [
     "check",
     "compare",
     "design",
+    "export",
     "fit",
     "load",
     "read",
@@ -63,6 +65,7 @@ _HOMES = {
     "BayesianDiscoveryPipeline": "workflow.pipeline",
     "simulate": "workflow.simulation",
     "load": "workflow.folders",
+    "export": "workflow.exporting.files",
     **dict.fromkeys(("Fits", "Groups"), "workflow.running"),
 }
 

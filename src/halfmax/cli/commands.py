@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -101,6 +102,19 @@ def check(source: Input, signal: Signal = None, as_json: Json = False, **options
     from halfmax.cli.questions import show_checks
 
     raise typer.Exit(show_checks(source, options, signal, as_json=as_json))
+
+
+@app.command()
+@takes_study_options
+def export(
+    source: Input,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Ending in .csv, .xlsx, or .json for EnzymeML.")],
+    **options: Any,
+) -> None:
+    """Write the constants as CSV, the whole result as a workbook, or an EnzymeML document."""
+    from halfmax.cli.exporting import export_input
+
+    raise typer.Exit(export_input(source, options, file))
 
 
 @app.command("time-check")

@@ -1,0 +1,91 @@
+"""A result as plain tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from halfmax.data.dataset import Status
+from halfmax.workflow.folders import group_entry
+from halfmax.workflow.groups import entries_by_group
+from halfmax.workflow.running import Fits, Groups
+
+type Row = dict[str, Any]
+
+_ESTIMATE = ("median", "lower", "upper", "mean", "sd", "unit", "determined", "bound", "beyond_doses")
+_STATUS = {
+    Status.OBSERVED: "fitted",
+    Status.ABOVE: "above this limit",
+    Status.BELOW: "below this limit",
+    Status.MISSING: "missing",
+    Status.SKIPPED: "skipped",
+    Status.EXACT: "exact",
+    Status.SPIKE: "spike",
+}
+
+
+def by_group(result: Fits | Groups) -> dict[str | None, Fits]:
+    return dict(result.items()) if isinstance(result, Groups) else {None: result}
+
+
+def constants(result: Fits | Groups) -> list[Row]:
+    """A group that could not be fitted has one row, with the reason."""
+    if isinstance(result, Groups):
+        entries = [group_entry(result, name) for name in (*result, *result.errors)]
+    else:
+        entries = entries_by_group(result)
+    rows = [
+        {
+            "group": entry.get("group"),
+            "model": model["name"],
+            "parameter": name,
+            **{key: estimate[key] for key in _ESTIMATE},
+            "probability": model["probability"],
+            "passed": model["diagnostics"]["passed"],
+            "error": None,
+        }
+        for entry in entries
+        for model in entry["models"]
+        for name, estimate in model["parameters"].items()
+    ]
+    return rows + [{"group": entry["group"], "error": entry["error"]} for entry in entries if "error" in entry]
+
+
+def sheets(result: Fits | Groups) -> dict[str, list[Row]]:
+    groups = by_group(result)
+    findings = [{"group": group, **vars(each)} for group, fits in groups.items() for each in fits.findings]
+    return {
+        "Constants": constants(result),
+        "Comparison": [{"group": group, **row} for group, fits in groups.items() for row in _comparison(fits)],
+        "Data": [row for fits in groups.values() for row in _data(fits)],
+        "Findings": findings or [dict.fromkeys(("group", "code", "message", "model"))],
+    }
+
+
+def _comparison(fits: Fits) -> Iterator[Row]:
+    content = fits.to_dict()
+    for model in content["models"]:
+        is_best = content["verdict"] and content["verdict"]["best"] == model["name"]
+        yield {
+            "model": model["name"],
+            **{key: model[key] for key in ("probability", "log_evidence", "log_evidence_error", "elpd")},
+            "r_squared": model["r_squared"]["overall"],
+            "passed": model["diagnostics"]["passed"],
+            "errors": model["errors"],
+            "equation": model["equation"],
+            "verdict": content["verdict"]["sentence"] if is_best else None,
+        }
+
+
+def _data(fits: Fits) -> Iterator[Row]:
+    """The table's own headers are in lower case, so the capitals of the others keep them apart."""
+    data, used = fits.data, {name for fit in fits.values() for name in fit.columns}
+    columns = {
+        data.header(name): (data.numbers(name) if name in used else data.columns[name].values).tolist()
+        for name in data.names
+    }
+    columns["Status"] = [_STATUS[status] for status in data.status.tolist()]
+    for name, expected in fits.expected.items():
+        columns[f"Fitted: {name}"] = expected.tolist()
+        columns[f"Residual: {name}"] = np.where(data.observed, data.readings - expected, np.nan).tolist()
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
