@@ -141,7 +141,8 @@ class _Writer:
             own = unused_name(name, taken - {self._columns.get(name, "")} if is_state else taken)
             # A parameter that is nearly a column or a state would be taken for a slip of the pen.
             alike = [*self._headers, *(self._names[state] for state in self._states if state in self._names)]
-            while not is_state and len(own) > 5 and (suggestion(own, alike, closeness=0.85) or own.lower() in taken):
+            is_fitted = not is_state and name not in self._definitions
+            while is_fitted and len(own) > 5 and (suggestion(own, alike, closeness=0.85) or own.lower() in taken):
                 own += "_fit"
             self._names[name] = own
         return self._names[name]
