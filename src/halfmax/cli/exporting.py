@@ -11,7 +11,8 @@ from halfmax.workflow.exporting.enzymeml import omissions
 from halfmax.workflow.exporting.files import check_target, export
 from halfmax.workflow.exporting.tables import by_group
 from halfmax.workflow.folders import RESULT_FILE, load
-from halfmax.workflow.running import Fits, Groups, open_job, run, run_groups
+from halfmax.workflow.opening import open_job
+from halfmax.workflow.running import Fits, Groups, run_whole
 
 
 def export_input(source: Path, options: Mapping[str, Any], path: Path) -> int:
@@ -35,8 +36,4 @@ def _result(source: Path, options: Mapping[str, Any], path: Path) -> Fits | Grou
     job = open_job(source, options)
     check_target(path, job.inputs)
     with progress_bar() as progress:
-        if job.study.by is None or job.study.is_joint:
-            return run(job, progress)
-        groups = Groups(job.study, job.table)
-        list(run_groups(job, groups, progress))
-        return groups
+        return run_whole(job, progress)

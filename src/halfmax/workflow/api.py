@@ -11,7 +11,7 @@ from halfmax.errors import InputError
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.folders import save_result
 from halfmax.workflow.opening import converted, open_job
-from halfmax.workflow.running import Fits, Groups, run, run_groups
+from halfmax.workflow.running import Fits, Groups, run_whole
 from halfmax.workflow.writing import write_report
 
 
@@ -34,11 +34,7 @@ def fit(
     """
     job = open_job(data, {"models": models, "priors": priors, "errors": errors, **options})
     with progress_bar(wanted=progress) as bar:
-        if job.study.by is None or job.study.is_joint:
-            return run(job, bar)
-        groups = Groups(job.study, job.table)
-        list(run_groups(job, groups, bar))
-        return groups
+        return run_whole(job, bar)
 
 
 def convert(data: Source, **options: Any) -> Dataset:

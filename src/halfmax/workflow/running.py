@@ -75,6 +75,14 @@ def run(job: Job, progress: Progress = silent, *, predictive: bool = True) -> Fi
     return result
 
 
+def run_whole(job: Job, progress: Progress) -> Fits | Groups:
+    if job.study.by is None or job.study.is_joint:
+        return run(job, progress)
+    groups = Groups(job.study, job.table)
+    list(run_groups(job, groups, progress))
+    return groups
+
+
 def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterator[str]:
     """Fill `groups`, and give each group's name once it is done. One that can't be fitted doesn't stop the rest."""
     tables = split_by(selected_rows(job.study, job.table), job.study.by or "")
