@@ -16,10 +16,22 @@ _WRITTEN_WITH = {
     for decimal, other in (".,", ",.")
 }
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+_OVERFLOW = re.compile(r"[#*]?(?:ovrflw|ovfl|ovf|over|over ?(?:flow|range|load)|range\?|sat|saturated)[!*]?", re.I)
+_MASKED = re.compile(r"\*[^*]+\*|[+\-−]?[\d.,]+(?:e[+-]?\d+)?\*|#?mask(?:ed)?", re.I)
 
 
 class AmbiguousNumberError(ValueError):
     """A number such as 1,234 in a table that doesn't show what its comma means."""
+
+
+def is_overflow(text: str) -> bool:
+    """Whether a reader wrote this for a signal above its range."""
+    return _OVERFLOW.fullmatch(text) is not None
+
+
+def is_masked(text: str) -> bool:
+    """Whether the user struck this reading out, as in Gen5's *1.23* and Prism's 1.23*."""
+    return _MASKED.fullmatch(text) is not None and not is_overflow(text)
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
