@@ -28,7 +28,7 @@ def test_columns_by_name_or_position(write, text, columns):
 
 @pytest.mark.parametrize(
     ("columns", "message"),
-    [({"product": "mad"}, "no column 'mad'.*Did you mean 'made'"), ({"time": 1, "product": 5}, "no row of 5 or more")],
+    [({"product": "mad"}, "no column 'mad'.*Did you mean 'made'"), ({"time": 1, "product": 5}, "no column '5'")],
 )
 def test_a_column_that_is_not_there(write, columns, message):
     with pytest.raises(hm.InputError, match=message):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import MM, RATES, curves, problem_for, rates
 
 import halfmax as hm
-from halfmax.data import tables
+from halfmax.data import sheets
 from halfmax.data.dataset import Status
 from halfmax.data.reading import to_csv
 from halfmax.data.units import parse_unit
@@ -58,11 +58,11 @@ def test_a_dataframe_reads_like_its_file():
         (RATES.replace("\n2,", "\n,"), "line 4 has a reading but no substrate"),
         (RATES.replace("17.1", "17,1"), "line 4 has 3 cells"),
         ("substrate;rate\n1;1,234\n2;2,345\n", "could mean 1.234 or 1234"),
-        ("substrate,rate,Rate\n1,2,3\n", "two columns for 'rate'"),
+        ("substrate,rate,Rate\n1,2,3\n", "several columns of readings.*--values"),
+        ("substrate,rate,note,Note\n1,2,a,b\n", "two columns for 'note'"),
         ('substrate,rate,note\n1,2,"bubble\n2,3,\n4,5,\n', "line 2 opens a quote"),
-        ("substrate,rate,rate 2\n1,2,3\n", "Replicates go in rows"),
         ("well,substrate,rate\nA1,1,2\nA2,3,4\nAverage,2,3\n", "line 4 is marked 'Average'"),
-        ("substrate,rate,\n1,2,3\n", "column with no header"),
+        ("substrate,,rate\n1,2,3\n", "column with no header"),
         (b"PK\x03\x04\x00\x00\x08\x00\x00\x81\x9d", "not a text file"),
     ],
 )
@@ -102,7 +102,7 @@ def test_limits_are_refused(write, monkeypatch):
         hm.read(write("substrate,rate," + ",".join(f"c{i}" for i in range(300)) + "\n1,2\n"))
     with pytest.raises(hm.InputError, match="limit of 1,000,000 rows"):
         hm.read(write(RATES + "1,2\n" * 1_001_000))
-    monkeypatch.setattr(tables, "MAX_BYTES", 20)
+    monkeypatch.setattr(sheets, "MAX_BYTES", 20)
     with pytest.raises(hm.InputError, match="larger than the limit"):
         hm.read(write(RATES))
 

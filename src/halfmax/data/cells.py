@@ -16,12 +16,26 @@ _WRITTEN_WITH = {
     for decimal, other in (".,", ",.")
 }
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+_NUMBER_LIKE = re.compile(r"[<>]? ?[+-]?[.,]?\d[\d.,: ]*(?:[eE][+-]?\d+)?")
 _OVERFLOW = re.compile(r"[#*]?(?:ovrflw|ovfl|ovf|over|over ?(?:flow|range|load)|range\?|sat|saturated)[!*]?", re.I)
 _MASKED = re.compile(r"\*[^*]+\*|[+\-−]?[\d.,]+(?:e[+-]?\d+)?\*|#?mask(?:ed)?", re.I)
 
 
 class AmbiguousNumberError(ValueError):
     """A number such as 1,234 in a table that doesn't show what its comma means."""
+
+
+class Exact(str):
+    """A number that a workbook holds as one. Its point is decimal, whatever the cells of text around it use."""
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell looks like a number, a limit or a time on a clock. Reading it may still fail."""
+    return _NUMBER_LIKE.fullmatch(_plain(text)) is not None
+
+
+def is_reading(text: str) -> bool:
+    return is_number(text) or is_overflow(text) or is_masked(text)
 
 
 def is_overflow(text: str) -> bool:

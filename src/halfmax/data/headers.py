@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 from halfmax.data.dataset import CONCENTRATIONS, RAW, READING, SUBSTRATE_LEFT
 from halfmax.data.units import Unit, parse_unit
+from halfmax.errors import listing, quote
 
 # Other usual names for a role. One counts only where the table lacks the role's own name.
 ALIASES = {
@@ -17,10 +19,17 @@ ALIASES = {
     "curve": ("well",),
     "inhibitor": ("i",),
 }
+# These count only in a table that would otherwise have no concentration, or no readings.
+_RARER = {
+    "substrate": ("sub_conc", "sub", "subs", "s_conc", "conc_s", "conc_substrate", "initial_substrate"),
+    "inhibitor": ("inh", "inh_conc", "i_conc", "inhibitor_conc", "inhibitor_concentration"),
+}
+SIGNAL_NAME = re.compile(r"(signal|abs|absorbance|od|fluorescence|luminescence|rfu|rlu)(_?\d{3}(_?nm)?)?|a_?\d{3}")
 _WITH_UNIT = re.compile(r"(.+?)\s*(?:\((.*)\)|\[([^\[\]]*)\])", re.DOTALL)
 _LONGEST_HEADER = 200
 
 
+@lru_cache(maxsize=4096)
 def column_name(text: str) -> str:
     """The name that formulas and options use for a header: `Added product (uM)` is `added_product`."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", split_header(text)[0]).lower()).strip("_")
@@ -28,6 +37,8 @@ def column_name(text: str) -> str:
 
 def column_unit(text: str, name: str) -> Unit | None:
     unit = split_header(text)[1]
+    if name == RAW and re.fullmatch(r"\d{3} ?nm", unit):
+        return None
     if name.endswith("time"):
         unit = unit.lower()
     return parse_unit(unit, concentration=name in (*CONCENTRATIONS, "product", SUBSTRATE_LEFT, "dose", "ligand"))
@@ -62,7 +73,23 @@ def assign_roles(headers: list[str]) -> list[str]:
     if "rate" not in names and "response" not in names:
         for role in ("time", "product", "curve"):
             adopt(names, role)
+    if not response_of(names) or not {"substrate", "inhibitor", "dose"} & set(names):
+        for role, aliases in _RARER.items():
+            adopt(names, role, aliases)
+    signals = [name for name in names if SIGNAL_NAME.fullmatch(name)]
+    if signals and "time" in names and not response_of(names):
+        adopt(names, RAW, signals)
     return names
+
+
+def renaming_notes(names: Mapping[str, str]) -> list[str]:
+    """A sentence on the headers that were given another name than their own."""
+    taken = [
+        f"{quote(header)} as {name.replace('_', ' ')}"
+        for header, name in names.items()
+        if header and name and name not in (column_name(header), f"other_{column_name(header)}")
+    ]
+    return [f"Took {listing(taken)}."] if taken else []
 
 
 def response_of(names: list[str]) -> str | None:
@@ -78,4 +105,5 @@ def find_column(name: str, names: list[str]) -> str | None:
     for candidate in (plain, f"{plain}_name"):
         if candidate in names:
             return candidate
-    return next((role for role, aliases in ALIASES.items() if plain in aliases and role in names), None)
+    usual = (*ALIASES.items(), *_RARER.items())
+    return next((role for role, aliases in usual if plain in aliases and role in names), None)

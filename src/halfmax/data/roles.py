@@ -1,7 +1,7 @@
 """What a study says about a table: what its columns are to be called, and which of them hold the readings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from halfmax.data.dataset import RAW, READING, SIGNAL, SUBSTRATE_LEFT, Dataset
@@ -47,8 +47,20 @@ class Roles:
     def by_position(self) -> bool:
         return bool(self.columns) and all(isinstance(each, int) for each in self.columns.values())
 
+    def of_wide_table(self, headers: list[str]) -> tuple[tuple[str | None, str | None], "Roles"]:
+        """The names given to a wide table's `headers` and to its `values`, and these roles without the two."""
+        words = {
+            str(old): name
+            for name, old in self.columns.items()
+            if old in ("headers", "values") and _index_of(old, headers) is None
+        }
+        columns = {name: old for name, old in self.columns.items() if name not in words.values()}
+        return (words.get("headers"), words.get("values")), replace(self, columns=columns)
+
     def renamed(self, headers: list[str]) -> list[str]:
         """A column keeps its unit unless it is given one. Another that had the new name makes way."""
+        if not self.columns:
+            return headers
         new: dict[int, str] = {}
         for name, old in self.columns.items():
             if (index := _index_of(old, headers)) is not None:

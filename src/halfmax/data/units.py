@@ -26,7 +26,7 @@ _SPELLINGS = {
 _CAPITALS = {"MM": "mM", "NM": "nM", "PM": "pM", "S": "s", "MG": "mg", "UG": "ug", "NG": "ng"}
 _FACTOR = re.compile(r"([^\W\d_]+\d{3}|[^\W\d_]+|%)(?:\^?([+-]?\d(?:\.\d+)?))?")
 _PREFIXED = re.compile(r"[fpnumk]?(M|mol|g|L)")
-NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _USUAL = frozenset(
     [
         "s",
@@ -60,6 +60,8 @@ _USUAL = frozenset(
     ]
 )
 _LONGEST_UNIT = 80
+# Thousandths of labels, which pint doesn't know.
+_MILLI = {"mOD": "OD", "mAU": "AU", "mAbs": "Abs"}
 
 
 @dataclass(frozen=True)
@@ -97,14 +99,16 @@ class Unit:
     def factor_to(self, other: "Unit") -> float | None:
         """What a number in this unit is multiplied by to be in `other`, or None if they differ in kind."""
         ratio = self / other
+        milli = 10.0 ** max(-300, min(300, -3 * sum(power for name, power in ratio.powers if name in _MILLI)))
+        ratio = Unit.of((_MILLI.get(name, name), power) for name, power in ratio.powers)
         if not ratio.powers:
-            return 1.0
+            return milli
         import pint
 
         try:
             parts = (_registry().Quantity(1.0, _registry().get_name(name)) ** power for name, power in ratio.powers)
             exact: Any = math.prod(parts)
-            return float(f"{exact.to('dimensionless').magnitude:.15g}")
+            return float(f"{exact.to('dimensionless').magnitude * milli:.15g}")
         except (pint.PintError, OverflowError):
             return None
 
@@ -168,6 +172,22 @@ def parse_unit(text: str, *, concentration: bool = False) -> Unit | None:
         elif word != "1":
             return label
     return Unit.of(powers)
+
+
+def is_unit(text: str) -> bool:
+    """Whether text that might be anything is a unit: a usual one, something per a usual one, or a clock's format."""
+    unit = parse_unit(text)
+    if re.fullmatch(r"(?i)ppm|rlu|(hh?|mm?|min)(:(mm|min|ss?|sec)){1,2}", text):
+        return True
+    if unit is None or not unit.powers:
+        return False
+    return unit.is_known or any(
+        name in _MILLI or (power < 0 and kind_of(name) in _USUAL) for name, power in unit.powers
+    )
+
+
+def is_time_unit(text: str) -> bool:
+    return unit_text(parse_unit(text.lower())) in TIME_SYMBOLS
 
 
 def factor_or_one(source: Unit | None, target: Unit | None) -> float:
