@@ -13,6 +13,7 @@ import halfmax as hm
 from halfmax.data.reading import to_csv
 from halfmax.data.units import Quantity, is_unit, parse_unit
 
+CASES = 1500
 HEADERS = (
     "time|time (min)|t|Time_hr_5|substrate|S0|[S] (uM)|S\\I|inhibitor|dose|log[I] (M)|conc|Conc_uM_5|rate|rate 2|v1|v2|"
     "product|signal|OD|substrate left|well|curve|role|series|5 uM|rep2 1e-3 mM|0|1|2|WT|blank|mean|Control|||(|1e999 M"
@@ -31,9 +32,9 @@ OPTIONS = [
 ]
 
 
-def test_random_tables(write, cases=1500):
+def test_random_tables(write):
     chance = random.Random(1)
-    for _ in range(cases):
+    for _ in range(CASES):
         width, dirt = chance.randint(1, 5), chance.choice([0, 0, 0.1, 0.5])
         rows = [chance.choices(HEADERS.split("|"), k=width) for _ in range(chance.choice([1, 1, 1, 2]))]
         for _ in range(chance.randint(0, 6)):

@@ -94,6 +94,7 @@ def test_each_shape_becomes_the_tidy_table(write, text, options, tidy):
         ("substrate,rate,\n1,2,\n2,3,5\n4,5,\n8,6,\n", "no header"),
         ("S v note\n1 2 3\n2 3\n", "line 3 has 2 cells"),
         ("role,substrate,rate\nsample,,1\n,2,8\n", "line 2 has a reading but no substrate"),
+        ("well,Run time,Counts\nA1,0,7\nA1,9,8\n", "--column"),
         ("substrate,rate\n1,OVER\n", "Every reading"),
     ],
 )

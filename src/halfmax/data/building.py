@@ -27,7 +27,8 @@ def dataset_of(
     for name, header, column in zip(names, table.headers, table.columns, strict=True):
         if name in texts:
             raise InputError(
-                f"{table.source} has two columns for {quote(name)}; the second is {quote(header)}. Rename or remove one."
+                f"{table.source} has two columns for {quote(name)}; the second is {quote(header)}. "
+                "Rename or remove one."
             )
         if name and (name == response or any(column)):
             texts[name] = column

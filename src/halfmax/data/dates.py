@@ -76,8 +76,9 @@ def _short_scale(table: Table, index: int) -> int:
     symbol = {"hh": "h", "m": "min", "mm": "min"}.get(first) or unit_text(parse_unit(first))
     if not short and ":" in unit and symbol == "min" and all(re.search(r":00(\.0+)?$", column[row]) for row in long):
         raise InputError(
-            f"{table.place(long[-1])} has {quote(column[long[-1]])} under a header that says {quote(unit)}: a spreadsheet "
-            "may have taken minutes for hours. Correct the times, or confirm them with --column 'time (h:mm:ss)=HEADER'."
+            f"{table.place(long[-1])} has {quote(column[long[-1]])} under a header that says {quote(unit)}: "
+            "a spreadsheet may have taken minutes for hours. Correct the times, or confirm them with "
+            "--column 'time (h:mm:ss)=HEADER'."
         )
     if long or not short or symbol in ("min", "s") or any(re.search("[.,]", column[row]) for row in short):
         return 1

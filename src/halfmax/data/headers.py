@@ -84,11 +84,11 @@ def assign_roles(headers: list[str]) -> list[str]:
 
 def renaming_notes(names: Mapping[str, str]) -> list[str]:
     """A sentence on the headers that were given another name than their own."""
-    taken = [
-        f"{quote(header)} as {name.replace('_', ' ')}"
-        for header, name in names.items()
-        if header and name and name not in (column_name(header), f"other_{column_name(header)}")
-    ]
+    headers: dict[str, list[str]] = {}
+    for header, name in names.items():
+        if header and name and name != column_name(header):
+            headers.setdefault(name, []).append(quote(header))
+    taken = [f"{listing(each, 2)} as {name.replace('_', ' ')}" for name, each in headers.items()]
     return [f"Took {listing(taken)}."] if taken else []
 
 

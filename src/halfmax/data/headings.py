@@ -25,6 +25,7 @@ _ROLES = {
     "dose": "dose",
 }
 _FILLERS = ("initial", "starting", "elapsed", "in", "at", "of", "-")
+_OF_A_CLOCK = ("", "point", "points", "reaction", "measurement", "meas.", "avg.", "kinetic")
 _DIGITS = r"(?:\d+(?:[.,]\d+)*|\.\d+)(?:[eE][+-]?\d+)?"
 # A lower-case nm is a wavelength, and the 3 of 10^-3 or 1/3 is no amount.
 _AMOUNT = re.compile(
@@ -58,7 +59,7 @@ class Heading:
     def condition(self) -> str:
         """The name of the condition that this column lists, if it lists one."""
         if self.quantity == "time":
-            return "" if self.rest and not self.amounts else "time"
+            return "time" if self.amounts or self.rest.lower() in _OF_A_CLOCK else ""
         is_bare = not (self.amounts or self.number or self.replicate or self.rest)
         return self.role if is_bare and self.quantity in ("", CONC) else ""
 

@@ -8,6 +8,7 @@ from halfmax.data.dataset import CONCENTRATIONS, Dataset
 from halfmax.data.dates import with_plain_times
 from halfmax.data.derived import without_logarithms
 from halfmax.data.headers import column_name, renaming_notes
+from halfmax.data.headings import heading
 from halfmax.data.roles import Roles
 from halfmax.data.series import conditions_in, reading_columns
 from halfmax.data.shapes import unnamed_numbers
@@ -29,7 +30,8 @@ def long_dataset(table: Table, roles: Roles) -> Dataset | None:
         return None
     if len(written) > MAX_TIDY_COLUMNS:
         raise InputError(
-            f"{table.source} has {len(written):,} columns; the limit is {MAX_TIDY_COLUMNS}. Remove those you don't need."
+            f"{table.source} has {len(written):,} columns; the limit is {MAX_TIDY_COLUMNS}. "
+            "Remove those you don't need."
         )
     roles.check(written, table.source)
     if more and is_picked:
@@ -44,6 +46,7 @@ def long_dataset(table: Table, roles: Roles) -> Dataset | None:
     if not roles.by_position:
         _refuse_unnamed(table, names, more, {*readings, *CONCENTRATIONS, *["time"] * has_curves})
     table = table.noted(*renaming_notes(dict(zip(written, names, strict=False))))
+    table = table.noted(*_lookalikes(table, names, readings))
     table = with_plain_times(table, names, has_curves, roles.time_zero)
     parts = []
     for response in readings:
@@ -51,6 +54,13 @@ def long_dataset(table: Table, roles: Roles) -> Dataset | None:
         parts.append(with_overflow_limit(dataset_of(table, own, response, has_curves)))
     notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
     return replace(stacked(parts), notes=notes) if len(parts) > 1 else parts[0]
+
+
+def _lookalikes(table: Table, names: list[str], readings: list[str]) -> list[str]:
+    """A note on columns such as `v2` or `5 uM`, which a user may expect to be fitted."""
+    others = [heading(header) for header, name in zip(table.headers, names, strict=True) if name not in (*readings, "")]
+    alike = [quote(each.text) for each in others if each.amounts or (each.quantity in readings and not each.rest)]
+    return [f"Kept {listing(alike)} as labels, and not as readings."] if alike else []
 
 
 def _has_numbers(table: Table, index: int) -> bool:
@@ -72,10 +82,11 @@ def _is_wide(table: Table, names: list[str], response: str, more: list[int], is_
     if any(not names[index] or not is_picked for index in more):
         return True
     # Beside `Treated`, a column headed `Control` is one series of several, and no percentage of a control.
-    header = table.headers[names.index(response)] if response in names else ""
-    return (
-        response == "response" and header.lower() == "control" and len(reading_columns(table, conditions_in(table))) > 1
-    )
+    if response != "response" or response not in names or table.headers[names.index(response)].lower() != "control":
+        return False
+    conditions = conditions_in(table)
+    axes = set(conditions.values()) & {"time", "substrate", "inhibitor", "dose"}
+    return axes in ({"time"}, {"substrate"}) and len(reading_columns(table, conditions)) > 1
 
 
 def _refuse_unnamed(table: Table, names: list[str], left_out: list[int], numeric: set[str]) -> None:

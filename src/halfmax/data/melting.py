@@ -1,9 +1,8 @@
 """A wide table as a tidy one: each column of readings is read with its conditions, and the parts are stacked."""
 
+import re
 from collections import Counter
 from dataclasses import replace
-
-import numpy as np
 
 from halfmax.data.building import dataset_of, label_header, marks_in, with_overflow_limit
 from halfmax.data.dataset import RAW, SUBSTRATE_LEFT, Dataset
@@ -79,7 +78,7 @@ def melted(table: Table, roles: Roles, *, is_xy: bool = False) -> Dataset | None
     paired = f", each beside its own {axis}" * (len(axes) > 1)
     notes = [
         *renaming_notes({written[index]: name for index, name in names.items() if index < len(written)}),
-        f"Took {shown} as readings of {dataset.response.replace('_', ' ')}{paired}.",
+        f"Took {shown} as {'the' if len(found) == 1 else "a wide table's"} readings of {dataset.response.replace('_', ' ')}{paired}.",
         *notes,
     ]
     if dropped:
@@ -131,8 +130,10 @@ def _response(
         return stated
     if any(name == "time" and len(set(table.columns[index])) > 1 for index, name in conditions.items()):
         return "product" if stated == CONC else stated
-    if "well" in names and "time" not in names and (len(headings) == 1 or not names & set(AMOUNTS)):
-        return "response" if stated == RAW else None
+    if "well" in names and (len(headings) == 1 or not names & set(AMOUNTS)):
+        # A clock under any other name makes these curves, and no end points.
+        has_clock = any(re.search("time|cycle", header.lower()) for header in table.headers)
+        return "response" if stated == RAW and not has_clock else None
     if stated != RAW or not names & set(AMOUNTS) or (len(headings) == 1 and not roles.values):
         return None
     is_raw = any(about.quantity == RAW for about in headings)
@@ -142,10 +143,10 @@ def _response(
 
 def _check_pairs(table: Table, axes: list[int], own_axis: dict[int, list[int]]) -> None:
     for axis in axes:
-        if [axis] not in own_axis.values() and any(table.columns[axis]) or min(own_axis) < axes[0]:
+        if ([axis] not in own_axis.values() and any(table.columns[axis])) or min(own_axis) < axes[0]:
             raise InputError(
-                f"{table.source} has several columns like {quote(table.headers[axis])}, but not each is followed by its "
-                "own readings. Put them in pairs, or remove those you don't need."
+                f"{table.source} has several columns like {quote(table.headers[axis])}, but not each is followed by "
+                "its own readings. Put them in pairs, or remove those you don't need."
             )
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -66,7 +67,7 @@ def read_as(source: Source, roles: Roles) -> Dataset:
     if isinstance(source, str | PathLike):
         path = Path(source)
         if path.suffix.lower() in (".json", ".omex"):
-            from halfmax.data.enzymeml import read_enzymeml
+            from halfmax.data.enzymeml import read_enzymeml  # type: ignore[import-not-found, unused-ignore]
 
             return read_enzymeml(path, roles)
         if path.suffix.lower() == ".pzfx":
@@ -89,19 +90,17 @@ def _from_sheets(sheets: list[Sheet], roles: Roles) -> Dataset:
     roles = replace(roles, sheet=None)
     tidy = {sheet.name: find_tidy(sheet, roles) for sheet in sheets}
     others = [sheet for sheet in sheets if not _is_plainly_tidy(sheet, tidy[sheet.name])]
-    if len(others) == len(sheets):
-        if (export := read_export(sheets, roles)) is not None:
-            return export
-    elif others and _attempt(partial(read_export, others, roles)) is not None:
-        raise which_sheet([sheet.name for sheet in sheets if sheet.top()], sheets[0].source)
+    if others and (export := _attempt(partial(read_export, others, roles))) is not None:
+        if len(others) < len(sheets) or (len(sheets) > 1 and any(_is_own_table(sheet, roles) for sheet in sheets)):
+            raise which_sheet([sheet.name for sheet in sheets if sheet.top()], sheets[0].source)
+        return _raised(export)
     results = {sheet.name: _attempt(partial(_from_table, sheet, tidy[sheet.name], roles)) for sheet in sheets}
     found = {name: result for name, result in results.items() if result is not None}
     if len(found) > 1:
         raise which_sheet(list(found), sheets[0].source)
     for name, result in found.items():
-        if isinstance(result, InputError):
-            raise result
-        return replace(result, notes=(f"Read the sheet {quote(name)}.", *result.notes)) if is_one_of_several else result
+        dataset = _raised(result)
+        return replace(dataset, notes=(*[f"Read the sheet {quote(name)}."] * is_one_of_several, *dataset.notes))
     fullest = max(sheets, key=lambda sheet: len(sheet.top()))
     raise no_table(fullest, roles, find_wide(fullest, roles))
 
@@ -112,6 +111,21 @@ def _attempt(reader: Callable[[], Dataset | None]) -> Dataset | InputError | Non
         return reader()
     except InputError as error:
         return error
+
+
+def _raised(result: Dataset | InputError) -> Dataset:
+    if isinstance(result, InputError):
+        raise result
+    return result
+
+
+def _is_own_table(sheet: Sheet, roles: Roles) -> bool:
+    """Whether a sheet beside an export holds a table that someone made, and so has no wells in its header."""
+    start = find_wide(sheet, roles)
+    if start is None or any(re.search(r"(?i)\bwell|\b[A-H]\d\d?\b", header) for header in start.headers):
+        return False
+    is_table = isinstance(_attempt(partial(_from_table, sheet, None, roles)), Dataset)
+    return is_table and _attempt(partial(read_export, [sheet], roles)) is None
 
 
 def _is_plainly_tidy(sheet: Sheet, start: Start | None) -> bool:

@@ -88,9 +88,8 @@ def series_of(table: Table, headings: dict[int, Heading], told: str | None) -> l
             amounts[index] = about.amounts[0]
         elif about.number and has_amounts:
             amounts |= {index: ("0", "")} if about.number == "0" else {}
-        elif about.number and (told or (about.role and molar) or ((about.role or molar) and not counts_up(numbers))):
-            if told or about.role or not about.rest:
-                amounts[index] = (about.number, molar)
+        elif about.number and (told or _numbers_an_amount(about, counts_up(numbers))):
+            amounts[index] = (about.number, molar)
     marks = cells.decimal_marks(number for number, _ in amounts.values())
     found = []
     for index, about in headings.items():
@@ -107,6 +106,12 @@ def series_of(table: Table, headings: dict[int, Heading], told: str | None) -> l
                 "call it 'blank', or take all headers as mere names with --column curve=headers."
             )
     return _in_one_unit(found, table)
+
+
+def _numbers_an_amount(about: Heading, numbers_count: bool) -> bool:
+    """So in `Conc_uM_3.125` and `inhibitor 5`, but `S 1`, `S 2` and `S 3` may just be three samples."""
+    is_molar = _is_concentration(about.unit)
+    return (is_molar or not numbers_count) if about.role else (is_molar and not numbers_count and not about.rest)
 
 
 def _is_concentration(text: str) -> bool:

@@ -61,10 +61,11 @@ def _interferenzy(sheet: Sheet, top: list[tuple[int, list[str]]]) -> Start | Non
         raise InputError(
             f"{sheet.place(top[1][0])} gives several levels of enzyme. Write a long table with an 'enzyme' column."
         )
-    headers = [(f"time ({clock})", f"product ({unit}) substrate {amount} {unit}") for amount in substrates]
+    headers = [(f"time ({clock})", f"product ({unit}) at {amount} {unit}") for amount in substrates]
     # Without a name, the fifth line is data already.
     last = 3 if len(lines[4]) > 1 and all(map(is_number, lines[4])) else 4
-    return Start(top[last][0], [header for pair in headers for header in pair])
+    note = f"Took the first {last + 1} lines as interferENZY's header, and left out its level of enzyme."
+    return Start(top[last][0], [header for pair in headers for header in pair], note=note)
 
 
 def holds_readings(column: tuple[str, ...]) -> bool:

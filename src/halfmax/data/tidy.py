@@ -16,7 +16,7 @@ MAX_TIDY_COLUMNS = 200
 EXPECTED = (
     "Rates need headers like 'substrate (uM),rate (nmol/min)', "
     "and progress curves like 'curve,substrate (uM),time (h),product (uM)'. Name others with --column, as in "
-    "--column rate=slope."
+    "--column rate=slope, or by position, as in --column rate=2."
 )
 
 
@@ -27,6 +27,7 @@ class Start:
     index: int
     headers: list[str]
     numbers_follow: bool = True
+    note: str = ""
 
 
 def find_tidy(sheet: Sheet, roles: Roles) -> Start | None:
@@ -53,7 +54,7 @@ def rank(sheet: Sheet, roles: Roles) -> tuple[int, ...] | None:
     start = find_tidy(sheet, roles) if roles.by_position or sheet.separator != " " else None
     if start is None or not start.numbers_follow:
         return None
-    return (start.index,) if roles.by_position else (start.index, -len(start.headers))
+    return (sheet.separator == " ", start.index) if roles.by_position else (start.index, -len(start.headers))
 
 
 def _find_numbers(top: list[tuple[int, list[str]]], roles: Roles) -> Start | None:
@@ -113,7 +114,8 @@ def table_at(sheet: Sheet, start: Start, roles: Roles) -> Table:
     if not table.rows:
         raise InputError(f"{table.source} has a header but no rows of data. Add the measurements below it.")
     if passed:
-        table = table.noted(f"The data start at {table.row_word} {table.lines[0]}; what is above is no measurement.")
+        passed_over = f"The data start at {table.row_word} {table.lines[0]}; what is above is no measurement."
+        table = table.noted(start.note or passed_over)
     return table
 
 
@@ -143,7 +145,8 @@ def no_table(sheet: Sheet, roles: Roles, start: Start | None = None) -> InputErr
         lacking = next((name for name in roles.observed if name not in roles.names_of(renamed)), "time")
         return InputError(
             f"{source} has no {lacking!r} column for the model to observe; it has {shown}. "
-            f"Change the model's 'observe' line, or say which it is, as in --column {lacking}=HEADER."
+            f"Change the model's 'observe' line, or say which it is, as in --column {lacking}=HEADER "
+            f"(or {lacking}=values, for all columns of a wide table)."
         )
     partners = {"time": "product", "product": "time", "rate": "substrate"}
     lacking = next((partner for name, partner in partners.items() if name in assign_roles(renamed)), "rate")

@@ -23,7 +23,8 @@ def grids(raw: bytes, source: str) -> dict[str, list[list[str | float]]]:
         if raw.startswith(b"PK"):
             _check_archive(raw, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        found, cells = {}, 0
+        found: dict[str, list[list[str | float]]] = {}
+        cells = 0
         for about in book.sheets_metadata:
             found[about.name] = []
             if about.typ != SheetTypeEnum.WorkSheet:
