@@ -1,6 +1,7 @@
 """The cells of a tidy table as the numbers and labels of a `Dataset`."""
 
 import math
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,9 +11,11 @@ from halfmax.data import cells
 from halfmax.data.dataset import CONCENTRATIONS, Column, Dataset, Status
 from halfmax.data.headers import column_unit
 from halfmax.data.tables import Table
+from halfmax.data.units import is_unit
 from halfmax.errors import InputError, listing, plural, quote
 
 CENSORED = {">": Status.ABOVE, "<": Status.BELOW}
+_WITH_UNIT = re.compile(r"(\d[\d.,]*(?:[eE][+-]?\d+)?) ?([^\W\d_][^\d\s]{0,9})")
 _SUMMARIES = ("total", "grand total", "sum", "average", "avg", "mean", "median", "sd", "stdev", "sem")
 # Squares and products of such numbers still fit in a float.
 _LARGEST_NUMBER = 1e50
@@ -35,7 +38,9 @@ def dataset_of(
     marks = marks_in(texts[name] for name in numeric & set(texts)) if marks is None else marks
     columns, status = {}, np.zeros(len(table.rows), dtype=np.int64)
     for name, header in zip(names, table.headers, strict=True):
-        if name in texts and name in numeric:
+        if name in texts and name in numeric - {response} and (own := _with_units(table, header, name, texts[name])):
+            columns[name] = own
+        elif name in texts and name in numeric:
             values, states = numbers_in(table, header, texts[name], marks, is_reading=name == response)
             columns[name], status = Column(values, column_unit(header, name)), status + states
         elif name in texts:
@@ -43,6 +48,22 @@ def dataset_of(
     lines = np.array(table.lines)
     dataset = Dataset(columns, response, has_curves, status, lines, table.source, table.row_word, notes=table.notes)
     return _without_blank_rows(dataset, [name for name in columns if name in numeric - {response}]).checked()
+
+
+def _with_units(table: Table, header: str, name: str, column: tuple[str, ...]) -> Column | None:
+    """A column whose every cell has a unit, as in `500 nM`, in the header's unit or else in the first."""
+    if not _WITH_UNIT.fullmatch(column[0]):
+        return None
+    found = [_WITH_UNIT.fullmatch(cell) for cell in column]
+    parts = [(each[1], each[2]) for each in found if each]
+    units = {text: column_unit(f"{name} ({text})", name) for _, text in parts}
+    wanted = column_unit(header, name) or units[parts[0][1]]
+    factors = {text: unit.factor_to(wanted) for text, unit in units.items() if unit and wanted and is_unit(text)}
+    if len(parts) < len(column) or not all(map(factors.get, units)):
+        return None
+    numbers = tuple(number for number, _ in parts)
+    values = numbers_in(table, header, numbers, marks_in([numbers]))[0] * np.array([factors[text] for _, text in parts])
+    return Column(np.array([float(f"{value:.12g}") for value in values]), wanted)
 
 
 def label_header(header: str, column: tuple[str, ...]) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from halfmax.data.dataset import RAW, SUBSTRATE_LEFT
 from halfmax.data.headers import SIGNAL_NAME
-from halfmax.data.units import is_time_unit, is_unit
+from halfmax.data.units import is_time_unit, is_unit, joined_prefixes
 
 CONC = "conc"
 _QUANTITIES = {
@@ -71,6 +71,7 @@ def heading(header: str) -> Heading:
     text = re.sub(r"(?i)^(time|t|s|i|substrate|inhibitor|dose|product|conc\w*) *[/.]+(?!\d)", r"\1 ", text)
     # pandas numbers repeated headers with a point.
     text = re.sub(r"(?<=[a-zA-Z)\]])\.(\d\d?)$", r" \1", re.sub(r"(?i)substrate left", "substrateleft", text))
+    text = joined_prefixes(text)
     replicates, text = _REPLICATE.findall(text), _REPLICATE.sub(" ", text)
     wavelengths, text = _WAVELENGTH.findall(text), _WAVELENGTH.sub(" ", text)
     amounts, text = _AMOUNT.findall(text), _AMOUNT.sub(" ", text)

@@ -75,10 +75,11 @@ def melted(table: Table, roles: Roles, *, is_xy: bool = False) -> Dataset | None
     dataset = with_overflow_limit(stacked_series(parts))
     dataset = _with_stated_unit(_of_known_kind(dataset, table, indices, of_values), of_values)
     shown = listing(map(quote, dict.fromkeys(table.headers[index] for index in indices)), 4)
+    whose = "the" if len(found) == 1 else "a wide table's"
     paired = f", each beside its own {axis}" * (len(axes) > 1)
     notes = [
         *renaming_notes({written[index]: name for index, name in names.items() if index < len(written)}),
-        f"Took {shown} as {'the' if len(found) == 1 else "a wide table's"} readings of {dataset.response.replace('_', ' ')}{paired}.",
+        f"Took {shown} as {whose} readings of {dataset.response.replace('_', ' ')}{paired}.",
         *notes,
     ]
     if dropped:

@@ -18,7 +18,7 @@ from halfmax.errors import InputError, quote
 
 def find_wide(sheet: Sheet, roles: Roles) -> Start | None:
     """The first row that names a time, a concentration, the wells or rates, with those listed below."""
-    top = sheet.top()
+    top, doubtful = sheet.top(), None
     if start := _interferenzy(sheet, top):
         return start
     for position, (index, cells) in enumerate(top):
@@ -29,7 +29,14 @@ def find_wide(sheet: Sheet, roles: Roles) -> Start | None:
                 first = next((each for each in under if each.lower() not in MISSING and not _is_unit(each)), "")
                 if is_number(first) or (column_name(header) == "well" and any(map(well_name, under[:1]))):
                     return Start(index, cells)
-    return None
+                # With a fault in its first row, or with no rows, it is still the table to name in the message.
+                if len(top) == 1 or (any(map(is_number, below[0] if below else ())) and _starts_with_digit(under)):
+                    doubtful = Start(index, cells)
+    return doubtful
+
+
+def _starts_with_digit(cells: list[str]) -> bool:
+    return any(cell[:1].isdigit() for cell in cells)
 
 
 def _is_unit(cell: str) -> bool:

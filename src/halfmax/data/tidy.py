@@ -122,9 +122,11 @@ def table_at(sheet: Sheet, start: Start, roles: Roles) -> Table:
 def _with_row_of_units(table: Table) -> Table:
     units = [cell[1:-1] if cell[:1] + cell[-1:] in ("()", "[]") else cell for row in table.rows[:1] for cell in row]
     pairs = list(zip(table.headers, units, strict=False))
-    if not units or not all(header and is_unit(unit) and not split_header(header)[1] for header, unit in pairs if unit):
+    if not units or not all(
+        header and is_unit(unit) and split_header(header)[1] in ("", unit) for header, unit in pairs if unit
+    ):
         return table
-    headers = [f"{header} ({unit})" if unit else header for header, unit in pairs]
+    headers = [f"{split_header(header)[0]} ({unit})" if unit else header for header, unit in pairs]
     return table.with_first_row_in(headers).noted(f"Took the units from {table.row_word} {table.lines[0]}.")
 
 

@@ -151,6 +151,7 @@ def parse_unit(text: str, *, concentration: bool = False) -> Unit | None:
     plain = unicodedata.normalize("NFKC", text).translate({0x3BC: "u", 0x39C: "u", 0x2212: "-"}).strip()
     if not plain:
         return None
+    plain = joined_prefixes(plain)
     if concentration and (molar := re.fullmatch("([fpnum]?) ?m", plain.lower())):
         return Unit(((molar[1] + "M", 1),))
     label = Unit(((" ".join(text.split()), 1),))
@@ -172,6 +173,11 @@ def parse_unit(text: str, *, concentration: bool = False) -> Unit | None:
         elif word != "1":
             return label
     return Unit.of(powers)
+
+
+def joined_prefixes(text: str) -> str:
+    """`u M` is a uM that something took for two words."""
+    return re.sub(r"(?<![^\W\d])([unmUN]|M(?= M))[ _]M(?![-\w^])", lambda found: found[1].lower() + "M", text)
 
 
 def is_unit(text: str) -> bool:
