@@ -89,8 +89,8 @@ def heading(header: str) -> Heading:
             units.append(token)
         elif quantity in ("", CONC) and (plain in _QUANTITIES or SIGNAL_NAME.fullmatch(plain)):
             quantity, word = _QUANTITIES.get(plain, RAW), plain
-        elif not role and plain in _ROLES:
-            role = _ROLES[plain]
+        elif not role and (plain in _ROLES or (token == "E" and amounts)):
+            role = _ROLES.get(plain, "enzyme")
         elif not number and re.fullmatch(_DIGITS, token):
             number = token
         elif plain not in _FILLERS and _QUANTITIES.get(plain) != CONC:
@@ -100,6 +100,8 @@ def heading(header: str) -> Heading:
         unit, units = " ".join(units), []
     if not (quantity or role or number or amounts) and len(rest) == 1 and len(rest[0]) > 2 and is_time_unit(rest[0]):
         quantity, unit = "time", rest.pop()
+    if not (quantity or role or unit) and len(rest) == 1 and re.fullmatch(r"[^\W\d]\w*/(s|sec|min|h|hr)", rest[0]):
+        quantity, unit = "rate", rest.pop()
     quantity, word = quantity or (RAW if wavelengths else ""), " ".join([word, *wavelengths])
     return Heading(
         header, quantity, word, unit, role, tuple(amounts), number, "".join(replicates), " ".join(rest + units)

@@ -56,7 +56,7 @@ def melted(table: Table, roles: Roles, *, is_xy: bool = False) -> Dataset | None
         _check_pairs(table, axes, own_axis)
         headings = {index: _with_amount(about, table.headers[own_axis[index][0]]) for index, about in headings.items()}
     found = series_of(table, headings, of_headers)
-    must_agree = _check_kinship(table, found, response, has_curves, roles)
+    must_agree = _check_kinship(table, found, response, has_curves, axes, roles)
 
     numeric = [index for index in range(len(table.headers)) if index not in conditions and index not in indices]
     unused = [index for index in numeric if table.headers[index] and holds_readings(table.columns[index])]
@@ -157,7 +157,9 @@ def _with_amount(about: Heading, axis_header: str) -> Heading:
     return replace(about, amounts=amounts) if amounts and not about.amounts else about
 
 
-def _check_kinship(table: Table, found: list[Series], response: str, has_curves: bool, roles: Roles) -> bool:
+def _check_kinship(
+    table: Table, found: list[Series], response: str, has_curves: bool, axes: list[int], roles: Roles
+) -> bool:
     """Ask unless the headers say how the columns are related. True if they would be pooled on their word alone."""
     if roles.values or len(found) == 1:
         return False
@@ -167,7 +169,10 @@ def _check_kinship(table: Table, found: list[Series], response: str, has_curves:
     names = {each.name for each in found if not each.is_blank}
     are_counted_curves = has_curves and counts_up([each.about.text for each in found])
     is_plain = are_counted_curves or all(map(are_replicates, groups.values()))
-    if not is_plain or (not has_curves and len(groups) > 1 and (len(names) > 1 or found[0].amount is None)):
+    # Where the times start again, the curves lie one below the other, and further columns may be anything.
+    times = list(filter(None, table.columns[axes[0]])) if has_curves else []
+    is_a_curve_each = has_curves and len(set(times)) == len(times)
+    if not is_plain or (not is_a_curve_each and len(groups) > 1 and (len(names) > 1 or found[0].amount is None)):
         raise which_values(table, found, response, "and doesn't say how they are related")
     return len(groups) == 1 and found[0].amount is None and not are_counted_curves
 

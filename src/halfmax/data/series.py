@@ -76,6 +76,12 @@ def series_of(table: Table, headings: dict[int, Heading], told: str | None) -> l
         return [Series(index, about, about.text) for index, about in headings.items()]
     numbers = [about.number for about in headings.values() if about.number]
     has_amounts = any(about.amounts for about in headings.values())
+    said = [each.amounts[0][0] for each in headings.values() if each.amounts and each.quantity and not each.role]
+    if not told and len(said) == len(headings) > 1 and len(set(said)) == len(said) and counts_up(said):
+        raise InputError(
+            f"{table.source}: the number in {quote(next(iter(headings.values())).text)} may be a concentration, or "
+            "count the columns. Say --column substrate=headers for the one, or --column curve=headers for the other."
+        )
     amounts = {}
     for index, about in headings.items():
         if len(about.amounts) > 1:

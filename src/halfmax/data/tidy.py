@@ -54,7 +54,10 @@ def rank(sheet: Sheet, roles: Roles) -> tuple[int, ...] | None:
     start = find_tidy(sheet, roles) if roles.by_position or sheet.separator != " " else None
     if start is None or not start.numbers_follow:
         return None
-    return (sheet.separator == " ", start.index) if roles.by_position else (start.index, -len(start.headers))
+    if not roles.by_position:
+        return start.index, -len(start.headers)
+    is_prose = sheet.separator == " " and not all(is_reading(str(cell)) for cell in sheet.rows[start.index + 1])
+    return is_prose, start.index
 
 
 def _find_numbers(top: list[tuple[int, list[str]]], roles: Roles) -> Start | None:
@@ -121,8 +124,9 @@ def table_at(sheet: Sheet, start: Start, roles: Roles) -> Table:
 
 def _with_row_of_units(table: Table) -> Table:
     units = [cell[1:-1] if cell[:1] + cell[-1:] in ("()", "[]") else cell for row in table.rows[:1] for cell in row]
+    units = ["" if unit == "-" else unit for unit in units]
     pairs = list(zip(table.headers, units, strict=False))
-    if not units or not all(
+    if not any(units) or not all(
         header and is_unit(unit) and split_header(header)[1] in ("", unit) for header, unit in pairs if unit
     ):
         return table
