@@ -1,0 +1,167 @@
+"""One channel of one plate, in the same form however the file laid it out."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from halfmax.arrays import Flags, Floats, Integers
+from halfmax.data.exports.clock import read_times
+from halfmax.data.exports.heading import Heading, Plate
+from halfmax.data.exports.values import AMBIGUOUS, EMPTY, UNREADABLE, marks_in, read_cells
+from halfmax.data.exports.words import WELL_NAMES, Row, text_of
+from halfmax.data.sheets import Cell, Sheet
+from halfmax.errors import quote
+
+_ARRAYS = ("wells", "times", "values", "status", "rows")
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The arrays have one entry to a cell, well by well. Without a `clock`, which is a header, `times` count reads.
+
+    A `fault` is kept as a message, because it only matters if this block is the one wanted.
+    """
+
+    sheet: Sheet
+    plate: Plate
+    label: str
+    clock: str | None
+    wells: Integers
+    times: Floats
+    values: Floats
+    status: Integers
+    rows: Integers
+    temperatures: Floats
+    fault: str | None = None
+    is_cut_short: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_kinetic(self) -> bool:
+        return bool(np.any(self.wells[1:] == self.wells[:-1]))
+
+    def place(self, entry: int) -> str:
+        return f"{self.sheet.place(self.rows[entry])}, well {WELL_NAMES[self.wells[entry]]}"
+
+    def take(self, entries: Flags | Integers) -> "Block":
+        return replace(self, **{name: getattr(self, name)[entries] for name in _ARRAYS})
+
+    def noted(self, *notes: str) -> "Block":
+        return replace(self, notes=(*self.notes, *notes))
+
+
+class Found(NamedTuple):
+    """Blocks, and the row after them."""
+
+    blocks: list[Block]
+    end: int
+
+
+class Read(NamedTuple):
+    """One pass over the wells. `rows` is where its cells are: all in one row, or each in its own."""
+
+    label: str
+    time: Cell
+    temperature: Cell
+    cells: Row
+    rows: int | list[int]
+
+
+def blocks_of(reads: list[Read], wells: list[int], clock: str | None, heading: Heading) -> list[Block]:
+    """A block for each label, and a new one where the same times start again."""
+    by_label: dict[str, list[Read]] = defaultdict(list)
+    for read in reads:
+        by_label[read.label].append(read)
+    blocks = []
+    for label, alike in by_label.items():
+        times = [read.time for read in alike]
+        starts = [at for at, pair in enumerate(pairwise(times)) if pair == tuple(times[:2]) and pair[0] != pair[1]]
+        for start, stop in pairwise([*(starts or [0]), len(alike)]):
+            run = alike[start:stop]
+            block = block_of(
+                heading,
+                label,
+                clock,
+                wells=np.tile(wells, len(run)),
+                times=times[start:stop],
+                cells=list(chain.from_iterable(read.cells for read in run)),
+                rows=np.broadcast_to(np.reshape([read.rows for read in run], (len(run), -1)), (len(run), len(wells))),
+                temperatures=[read.temperature for read in run if any(cell != "" for cell in read.cells)],
+            )
+            blocks += [block] if block else []
+    return blocks
+
+
+def block_of(
+    heading: Heading,
+    label: str,
+    clock: str | None,
+    *,
+    wells: Integers,
+    times: Row,
+    cells: Row,
+    rows: Integers,
+    temperatures: Row,
+) -> Block | None:
+    """None if every cell is empty. There is a time for each cell, or for each of equal stretches of them."""
+    temperatures = [re.sub(r" ?\W?C$", "", cell) if isinstance(cell, str) else cell for cell in temperatures]
+    marks = marks_in(times, temperatures, cells)
+    values, status = read_cells(cells, marks)
+    clock = clock and heading.clock(clock)
+    each = len(cells) // len(times)
+    seconds = np.repeat(read_times(times, clock, marks) if clock else read_cells(times, marks)[0], each)
+    degrees = read_cells(temperatures, marks)[0]
+    # A reader without a thermometer writes zeros.
+    block = Block(
+        heading.sheet, heading.plate, label, clock, wells, seconds, values, status, rows.ravel(), degrees[degrees > 0]
+    )
+
+    order = np.argsort(wells.astype(np.int16), kind="stable")
+    last = np.full(len(WELL_NAMES), -1)
+    used = np.flatnonzero(status != EMPTY)
+    np.maximum.at(last, wells[used], used)
+    kept = order[order <= last[wells[order]]]
+    if not len(kept):
+        return None
+    fault = None
+    for entry in kept[np.isnan(seconds[kept])][:1]:
+        fault = f"{block.place(entry)}: {quote(text_of(times[entry // each]))} is not a time. Correct it."
+    for entry in np.flatnonzero(status == UNREADABLE)[:1]:
+        fault = f"{block.place(entry)}: {quote(cells[entry])} is not a reading. Correct it, or empty the cell."
+    for entry in np.flatnonzero(status == AMBIGUOUS)[:1]:
+        fault = (
+            f"{block.place(entry)}: the mark in {quote(cells[entry])} may stand for decimals or for thousands. "
+            "Export the plate with decimal points and no thousands marks."
+        )
+    return replace(block.take(kept), fault=fault, is_cut_short=bool(len(kept) < np.sum(last[wells] >= 0)))
+
+
+def joined(blocks: list[Block]) -> list[Block]:
+    """Blocks of one channel with different wells as one: a large plate is often written in parts."""
+    groups: dict[tuple[str, str, bool, bool], list[tuple[set[int], list[Block]]]] = defaultdict(list)
+    for block in blocks:
+        wells = set(np.flatnonzero(np.bincount(block.wells)).tolist())
+        alike = groups[block.plate.name, block.label, block.clock is None, block.is_kinetic]
+        if not alike or not wells.isdisjoint(alike[-1][0]):
+            alike.append((set(), []))
+        alike[-1][0].update(wells)
+        alike[-1][1].append(block)
+    wholes = sorted(
+        (parts for alike in groups.values() for _, parts in alike), key=lambda parts: blocks.index(parts[0])
+    )
+    return [_concatenated(parts) if len(parts) > 1 else parts[0] for parts in wholes]
+
+
+def _concatenated(parts: list[Block]) -> Block:
+    whole = replace(
+        parts[0],
+        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in (*_ARRAYS, "temperatures")},
+        fault=next((part.fault for part in parts if part.fault), None),
+        is_cut_short=any(part.is_cut_short for part in parts),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+    return whole.take(np.argsort(whole.wells, kind="stable"))

@@ -1,0 +1,135 @@
+"""The one block that is wanted, or the question that settles which."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from halfmax.data.exports.blocks import Block
+from halfmax.data.exports.grids import numbered_columns
+from halfmax.data.exports.values import is_number
+from halfmax.data.exports.words import COMPUTED, CORRECTED, whole_number
+from halfmax.data.sheets import Sheet
+from halfmax.errors import InputError, listing, quote
+
+_SHORTEST_WAVELENGTH = 100
+_SMALLEST_TABLE = 3
+
+
+def named_sheets(sheets: Sequence[Sheet], wanted: str | None) -> Sequence[Sheet]:
+    """A single sheet may be one that the caller has chosen already, by a number that no longer applies."""
+    if wanted is None or len(sheets) == 1:
+        return sheets
+    named = [sheet for sheet in sheets if sheet.name.strip().lower() == wanted.strip().lower()]
+    number = whole_number(wanted) or 0
+    if not named and not 0 < number <= len(sheets):
+        raise InputError(
+            f"{sheets[0].source} has no sheet {quote(wanted)}. "
+            f"Give --sheet one of: {listing(quote(sheet.name) for sheet in sheets)}."
+        )
+    return named or [sheets[number - 1]]
+
+
+def are_beside_a_table(blocks: list[Block], sheets: Sequence[Sheet]) -> bool:
+    """Whether they are only grids, of no instrument, in a file with other numbers. Those are its plate maps."""
+    if not blocks or any(block.is_kinetic or block.plate.modes for block in blocks):
+        return False
+    used = {(block.sheet.name, row) for block in blocks for row in block.rows.tolist()}
+    others = (
+        row
+        for sheet in sheets
+        for index, row in enumerate(sheet.rows)
+        if (sheet.name, index) not in used and sum(map(is_number, row)) > 1 and not numbered_columns(row)
+    )
+    return len(list(islice(others, _SMALLEST_TABLE))) == _SMALLEST_TABLE
+
+
+def choose(blocks: list[Block], channel: str | None) -> Block | None:
+    choices = _distinct(_readings(blocks))
+    if not choices:
+        return None
+    source, wanted = choices[0].sheet.source, choices
+    sheets = {block.sheet.name: [each for each in choices if each.sheet is block.sheet] for block in choices}
+    if channel is not None:
+        wanted = [block for alike in sheets.values() for block in _matching(alike, channel)]
+        if not wanted:
+            offered = max(sheets.values(), key=len)
+            raise InputError(f"{source} has no channel {quote(channel)}. Give --channel one of: {_menu(offered)}.")
+    names = list(dict.fromkeys(block.sheet.name for block in wanted))
+    if len(names) > 1:
+        first = sheets[names[0]]
+        more = f" Choose a channel too, with --channel: {_menu(first)}." if len(first) > 1 and channel is None else ""
+        raise InputError(
+            f"{source} has different readings on {len(names)} sheets. "
+            f"Choose one with --sheet: {listing(map(quote, names))}.{more}"
+        )
+    if len(wanted) > 1:
+        offered = sheets[names[0]]
+        are_alike = not offered[0].is_kinetic and len({block.label for block in offered}) == 1
+        more = " If they are reads of one plate in turn, give --interval instead." if are_alike else ""
+        raise InputError(
+            f"{source} has {len(offered)} channels or plates. "
+            f"Choose one with --channel, by number or name: {_menu(offered)}.{more}"
+        )
+    # An export may hold a single read beside its curves, or a corrected copy of them.
+    passed = [
+        quote(each.label)
+        for each in blocks
+        if each.label and each.sheet is wanted[0].sheet and each not in choices and each.label != wanted[0].label
+    ]
+    return wanted[0].noted(f"Other blocks were left out: {listing(dict.fromkeys(passed))}.") if passed else wanted[0]
+
+
+def _readings(blocks: list[Block]) -> list[Block]:
+    """Curves before single reads, and raw readings before corrected ones."""
+    blocks = [block for block in blocks if np.any(block.status >= 0)]
+    blocks = [block for block in blocks if block.is_kinetic] or [
+        block for block in blocks if not COMPUTED.search(f"{block.label} {block.sheet.name}")
+    ]
+    raw = [block for block in blocks if not (CORRECTED.search(block.label) or COMPUTED.search(block.label))]
+    return raw or blocks
+
+
+def _distinct(blocks: list[Block]) -> list[Block]:
+    """Of blocks with the same readings, the one that says most: a clock, and then a wavelength."""
+    kept: list[Block] = []
+    for block in sorted(blocks, key=lambda block: (block.clock is None, not re.search(r"\d{3}", block.label))):
+        if not any(other.sheet is not block.sheet and _are_same(other, block) for other in kept):
+            kept.append(block)
+    return [block for block in blocks if block in kept]
+
+
+def _are_same(timed: Block, other: Block) -> bool:
+    return (
+        np.array_equal(timed.wells, other.wells)
+        and np.array_equal(timed.values, other.values, equal_nan=True)
+        and (other.clock is None or np.allclose(timed.times, other.times))
+    )
+
+
+def _matching(blocks: list[Block], channel: str) -> list[Block]:
+    number, words = whole_number(channel), _words(channel)
+    if number is not None and number < _SHORTEST_WAVELENGTH:
+        return blocks[number - 1 : number] if number else []
+    wavelengths = {word for word in words if (whole_number(word) or 0) >= _SHORTEST_WAVELENGTH}
+    return (
+        [block for block in blocks if words == _words(block.label)]
+        or [block for block in blocks if words and words <= _words(f"{block.plate.name} {block.label}")]
+        or [block for block in blocks if wavelengths and wavelengths <= _words(block.label)]
+    )
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\d+|[^\W\d_]+", text.lower()))
+
+
+def _menu(blocks: list[Block]) -> str:
+    has_plates = len({block.plate.name for block in blocks}) > 1
+    names = [f"{block.plate.name * has_plates} {block.label}".strip() for block in blocks]
+    return listing(
+        f"{number} {quote(name)}"
+        if name and names.count(name) == 1
+        else f"{number} {quote(name) + ' ' if name else ''}from {block.sheet.row_word} {block.rows.min() + 1}"
+        for number, (block, name) in enumerate(zip(blocks, names, strict=True), 1)
+    )
