@@ -111,13 +111,17 @@ ONE_CHANNEL = {
     "own times": "Time [s]|A1|Time [s]|B2\n0|0.1|0|0.3\n90|0.2|90|0.4",
     "in parts": PREAMBLE + "Time|A1\n0:00:00|0.1\n0:01:30|0.2\n\nTime|B2\n0:00:00|0.3\n0:01:30|0.4",
     "with a remark": PREAMBLE + "Time|A1|B2\n0:00:00|0.1|0.3\n\npaused\n0:01:30|0.2|0.4",
-    "corrected too": "340\nTime|A1|B2\n0:00:00|0.1|0.3\n0:01:30|0.2|0.4\n\nBlank 340\nTime|A1|B2\n0:00:00|0|0\n0:01:30|1|1",
+    "corrected too": "340\nTime|A1|B2\n0:00:00|0.1|0.3\n0:01:30|0.2|0.4\n\n"
+    "Blank 340\nTime|A1|B2\n0:00:00|0|0\n0:01:30|1|1",
     "gen5 down": "340\n\nTime|0:00:00|0:01:30|0:00:00\nT° 340|25|25|\nA1|0.1|0.2|\nB2|0.3|0.4|",
     "magellan across": "||A1|B2\n0s|25.0 °C|0.1|0.3\n90s|25.0 °C|0.2|0.4",
     "magellan down": "Well positions|Layout|0s|90s\n||25.0 °C|25.0 °C\nA1|SM1_1|0.1|0.2\nB2|SM1_2|0.3|0.4",
     "magellan runs": "Monday: 16:12:40 / 0 sec / 37.1°C\nMonday: 16:14:10 / 90 sec / 37.1°C\n\nA1|0.1|0.2|B2|0.3|0.4",
     "bmg headers": PREAMBLE + "Well|Content|Raw Data (340) 1 - 0 min|Raw Data (340) 2 - 1 min 30 s\n"
     "A01|Sample X1|0.1|0.2\nB02|Sample X2|0.3|0.4",
+    "softmax 7 grids": softmax("PlateFormat") + "|Temperature(¡C)|1|2|3\n"
+    "0:00|25|0.1||\n|||0.3|\n\n1:30|25|0.2||\n|||0.4|\n\n||1|2|3\n||5||\n|||6|\n~End",
+    "softmax 7 across": softmax("TimeFormat") + "|Temperature(¡C)|A1|B2\n0:00|25|0.1|0.3\n1:30|25|0.2|0.4\n~End",
     "long": "Well|Time [s]|Value\nB2|90|0.4\nA1|0|0.1\nB2|0|0.3\nA1|90|0.2",
     "tecan grids": PREAMBLE + "Cycle Nr.|1\nTime [s]|0\nTemp. [°C]|25\n<>|1|2\nA|0.1|\nB||0.3\n\n"
     "Cycle Nr.|2\nTime [s]|90\nTemp. [°C]|25\n<>|1|2\nA|0.2|\nB||0.4",
@@ -134,7 +138,8 @@ TWO_CHANNELS = {
     "||Time|0 min|1 min 30 s|0 min|1 min 30 s\n\nA|1|Sample X1|0.1|0.2|9|9\n\nB|2|Sample X2|0.3|0.4|9|9",
     "bmg grids": PREAMBLE
     + "".join(
-        f"Cycle {cycle} ({time})\n\n|1. Raw Data (420)\n|1|2\nA|9|\nB||9\n\n|2. Raw Data (340)\n|1|2\nA|{a}|\nB||{b}\n\n"
+        f"Cycle {cycle} ({time})\n\n|1. Raw Data (420)\n|1|2\nA|9|\nB||9\n\n"
+        f"|2. Raw Data (340)\n|1|2\nA|{a}|\nB||{b}\n\n"
         "|3. Temperature\n|1|2\nA|25|\nB||25\n\n"
         for cycle, time, a, b in ((1, "0 min", 0.1, 0.3), (2, "1 min 30 s", 0.2, 0.4))
     ),
@@ -202,6 +207,19 @@ def test_an_end_point_may_have_two_wavelengths():
     with pytest.raises(InputError, match="1 '450', 2 '630'"):
         read(text)
     assert list(read(text, channel="450").readings) == [0.1, 0.2, 0.3, 0.4]
+
+
+def test_grids_of_names_between_numbered_reads_are_passed_over():
+    text = PREAMBLE + "Wavelength: 340 nm\n"
+    for number, a, b in ((1, 0.1, 0.3), (2, 0.2, 0.4)):
+        text += f"Reading: {number}\nAbs|1|2\nA|{a}|\nB||{b}\n\nSample|1|2\nA|Un1|\nB||Un2\n\n"
+    assert curves(read(text, interval="90s")) == EXPECTED
+
+
+def test_sizes_are_limited(monkeypatch):
+    monkeypatch.setattr("halfmax.data.exports.blocks.MAX_READINGS", 3)
+    with pytest.raises(InputError, match="limit of 3 readings"):
+        read(ONE_CHANNEL["across"])
 
 
 def test_options_settle_what_is_open():

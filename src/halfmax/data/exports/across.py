@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from halfmax.data.exports.blocks import Found, Read, block_of, blocks_of
+from halfmax.data.exports.blocks import Block, Found, Read, block_of, blocks_of, check_size
 from halfmax.data.exports.clock import is_duration, is_time
 from halfmax.data.exports.grids import heads_grid
 from halfmax.data.exports.heading import Heading
@@ -87,8 +87,10 @@ def read_across(table: Table, start: int) -> Found | None:
     labels = [
         column for column, (kind, _) in sides.items() if kind in ("well", "label", "content") and column < min(wells)
     ]
-    blocks, end = [], start + 1
-    for part in _parts(table, start, wells, sides):
+    blocks, end = list[Block](), start + 1
+    parts = _parts(table, start, wells, sides)
+    check_size(table.heading.sheet, blocks=len(parts))
+    for part in parts:
         found = _read_part(table, start, part, labels)
         blocks, end = blocks + found.blocks, max(end, found.end)
     # One row of numbers without a time is a result for each well.
@@ -197,8 +199,10 @@ def _body(table: Table, start: int, part: _Part, labels: list[int]) -> tuple[lis
         row, cells = rows[index], part.cells(rows[index])
         time = at(row, part.key)
         has_readings = any(map(is_reading, cells))
-        if not has_readings and (any(well_of(cell) is not None for cell in cells) or _heads_times(rows, index, part)):
-            return reads, untimed, index if reads and _heads_times(rows, index, part) else end
+        if reads and not has_readings and _heads_times(rows, index, part):
+            return reads, untimed, index
+        if not has_readings and any(well_of(cell) is not None for cell in cells):
+            break
         if part.key is None and not (has_readings and is_blank(row[: min(part.wells)])):
             break
         if part.key is None or (is_time(time) and (has_readings or not is_blank(cells) or index == end)):
@@ -206,6 +210,7 @@ def _body(table: Table, start: int, part: _Part, labels: list[int]) -> tuple[lis
                 raise _no_time(table, untimed[-1] - 1, part)
             reads.append(index)
             end, remarks = index + 1, 0
+            check_size(table.heading.sheet, readings=len(reads) * len(cells))
         elif reads and heads_grid(rows, index):
             break
         elif has_readings:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from halfmax.data.exports.heading import Heading, Plate
 from halfmax.data.exports.values import AMBIGUOUS, EMPTY, UNREADABLE, marks_in, read_cells
 from halfmax.data.exports.words import WELL_NAMES, Row, text_of
 from halfmax.data.sheets import Cell, Sheet
-from halfmax.errors import quote
+from halfmax.errors import InputError, quote
 
 _ARRAYS = ("wells", "times", "values", "status", "rows")
+MAX_READINGS, MAX_BLOCKS = 5_000_000, 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +72,27 @@ class Read(NamedTuple):
     rows: int | list[int]
 
 
+def check_size(sheet: Sheet, *, readings: int = 0, blocks: int = 0) -> None:
+    for count, limit, things in (
+        (readings, MAX_READINGS, "readings"),
+        (blocks, MAX_BLOCKS, "separate blocks of wells"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"{sheet.source} has more than the limit of {limit:,} {things}. Split it into several files."
+            )
+
+
 def blocks_of(reads: list[Read], wells: list[int], clock: str | None, heading: Heading) -> list[Block]:
     """A block for each label, and a new one where the same times start again."""
     by_label: dict[str, list[Read]] = defaultdict(list)
     for read in reads:
         by_label[read.label].append(read)
-    blocks = []
+    blocks: list[Block] = []
     for label, alike in by_label.items():
         times = [read.time for read in alike]
         starts = [at for at, pair in enumerate(pairwise(times)) if pair == tuple(times[:2]) and pair[0] != pair[1]]
+        check_size(heading.sheet, blocks=len(by_label) + len(blocks) + len(starts))
         for start, stop in pairwise([*(starts or [0]), len(alike)]):
             run = alike[start:stop]
             block = block_of(
@@ -157,9 +170,11 @@ def joined(blocks: list[Block]) -> list[Block]:
 
 
 def _concatenated(parts: list[Block]) -> Block:
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
     whole = replace(
         parts[0],
-        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in (*_ARRAYS, "temperatures")},
+        **arrays,
+        temperatures=np.concatenate([part.temperatures for part in parts]),
         fault=next((part.fault for part in parts if part.fault), None),
         is_cut_short=any(part.is_cut_short for part in parts),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),

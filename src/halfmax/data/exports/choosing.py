@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def choose(blocks: list[Block], channel: str | None) -> Block | None:
     if not choices:
         return None
     source, wanted = choices[0].sheet.source, choices
-    sheets = {block.sheet.name: [each for each in choices if each.sheet is block.sheet] for block in choices}
+    sheets = {name: list(alike) for name, alike in groupby(choices, key=lambda block: block.sheet.name)}
     if channel is not None:
         wanted = [block for alike in sheets.values() for block in _matching(alike, channel)]
         if not wanted:
@@ -73,12 +73,8 @@ def choose(blocks: list[Block], channel: str | None) -> Block | None:
             f"Choose one with --channel, by number or name: {_menu(offered)}.{more}"
         )
     # An export may hold a single read beside its curves, or a corrected copy of them.
-    passed = [
-        quote(each.label)
-        for each in blocks
-        if each.label and each.sheet is wanted[0].sheet and each not in choices and each.label != wanted[0].label
-    ]
-    return wanted[0].noted(f"Other blocks were left out: {listing(dict.fromkeys(passed))}.") if passed else wanted[0]
+    passed = [_named(each) for each in blocks if each.sheet is wanted[0].sheet and each not in choices]
+    return wanted[0].noted(f"Other blocks were left out: {listing(passed)}.") if passed else wanted[0]
 
 
 def _readings(blocks: list[Block]) -> list[Block]:
@@ -124,12 +120,14 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\d+|[^\W\d_]+", text.lower()))
 
 
+def _named(block: Block) -> str:
+    return f"{quote(block.label) + ' ' if block.label else ''}from {block.sheet.row_word} {block.rows.min() + 1}"
+
+
 def _menu(blocks: list[Block]) -> str:
     has_plates = len({block.plate.name for block in blocks}) > 1
     names = [f"{block.plate.name * has_plates} {block.label}".strip() for block in blocks]
     return listing(
-        f"{number} {quote(name)}"
-        if name and names.count(name) == 1
-        else f"{number} {quote(name) + ' ' if name else ''}from {block.sheet.row_word} {block.rows.min() + 1}"
+        f"{number} {quote(name) if name and names.count(name) == 1 else _named(block)}"
         for number, (block, name) in enumerate(zip(blocks, names, strict=True), 1)
     )

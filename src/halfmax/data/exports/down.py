@@ -4,7 +4,7 @@ import re
 from itertools import zip_longest
 
 from halfmax.data.exports.across import Table, read_across
-from halfmax.data.exports.blocks import Found
+from halfmax.data.exports.blocks import Found, check_size
 from halfmax.data.exports.clock import DURATION
 from halfmax.data.exports.grids import heads_grid
 from halfmax.data.exports.heading import Heading
@@ -27,12 +27,15 @@ def find_down(heading: Heading, start: int) -> Found | None:
         if len(filled(rows[index][column + 1 :])) < max(2, len(filled(rows[start][column + 1 :])) / 2):
             break
         above.insert(0, index)
+    if not above:
+        return None
     headers = [(index, row) for index in above for row in _unfolded(rows[index][column:])]
     body = _body(rows, start)
     named = [
         [found[1], *rows[index][found[0] + 1 :]] if (found := well_in(rows[index])) else rows[index][column:]
         for index in body
     ]
+    check_size(heading.sheet, readings=len(body) * max(len(rows[index]) for index in (*above, *body)))
     turned = [list(cells) for cells in zip_longest(*(row for _, row in headers), *named, fillvalue="")]
     table = Table(turned, heading, heading.is_bare(len(above)), [*(index for index, _ in headers), *body])
     turned_found = read_across(table, 0)
@@ -41,7 +44,7 @@ def find_down(heading: Heading, start: int) -> Found | None:
 
 def _body(rows: list[Row], start: int) -> list[int]:
     """The rows of wells, with any between them: a remark or a mistyped name must not hide those below it."""
-    body, index, last, remarks = [], start, start, 0
+    body, index, last, remarks = list[int](), start, start, 0
     while index < len(rows) and remarks < 2 and len(body) < _MOST_ROWS:
         row = rows[index]
         body.append(index)

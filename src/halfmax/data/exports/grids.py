@@ -4,11 +4,12 @@ import re
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
+from statistics import median_low
 
 import numpy as np
 
-from halfmax.data.exports.blocks import Block, Found, Read, blocks_of
-from halfmax.data.exports.clock import is_time
+from halfmax.data.exports.blocks import Block, Found, Read, blocks_of, check_size
+from halfmax.data.exports.clock import is_duration, is_time
 from halfmax.data.exports.heading import Heading, Stamp
 from halfmax.data.exports.values import is_reading
 from halfmax.data.exports.words import (
@@ -70,7 +71,10 @@ def find_softmax_grids(heading: Heading, start: int) -> Found | None:
     if kind_of(at(rows[start], 1)) != "temperature" or not (runs := numbered_columns(rows[start])):
         return None
     height, clock = _HEIGHTS.get(len(runs[0])), text_of(rows[start][0])
-    if not height or min(runs[0].values()) or not (heading.plate.is_softmax or kind_of(clock) == "time"):
+    # Newer versions leave the times without a header.
+    if not clock and start + 1 < len(rows) and is_duration(at(rows[start + 1], 0)):
+        clock = "Time"
+    if not height or min(runs[0].values()) or not (kind_of(clock) == "time" if clock else heading.plate.is_softmax):
         return None
     end = start + 1
     while end < len(rows) and rows[end][:1] != ["~End"] and at(rows[end], 0) != "Plate:":
@@ -78,9 +82,10 @@ def find_softmax_grids(heading: Heading, start: int) -> Found | None:
             break
         end += 1
     tops = [index for index in range(start + 1, end) if at(rows[index], 0) != ""] if clock else [start + 1]
+    usual = max(height, median_low(np.diff(tops)) if len(tops) > 1 else 0)
     for top, following in pairwise([start + 1 - height, *tops, end] if tops else []):
         is_first, is_last = top <= start, following == end
-        is_regular = is_first or is_last or following - top >= max(height, tops[1] - tops[0])
+        is_regular = is_first or is_last or following - top >= usual
         if not is_regular or next_filled(rows, top + height) < following or top + height > len(rows):
             raise InputError(
                 f"{heading.sheet.place(max(top, start))}: the read of {quote(at(rows[max(top, start)], 0))} doesn't "
@@ -113,6 +118,7 @@ class _Series:
 
     def blocks(self) -> list[Block]:
         wells = list(self.wells)
+        check_size(self.heading.sheet, readings=len(wells) * len(self.reads))
         reads = [read if own == wells else _spread(read, own, wells) for own, read in self.reads]
         return [block.noted(*self.notes) for block in blocks_of(reads, wells, self.clock, self.heading)]
 
@@ -203,7 +209,7 @@ class Grids:
         stamp = heading.stamp
         if stamp.count is None and (number := _READ_NUMBER.search(name)):
             stamp = Stamp(int(number[1]))
-        if stamp.count is not None or stamp.time is not None:
+        if stamp.is_given:
             self._stamp, self._stamped = stamp, self._stamped if stamp == self._stamp else []
         elif label not in self._stamped:
             # BMG puts the grids of all channels under one line with the cycle's time.
@@ -212,10 +218,12 @@ class Grids:
         read = _read(label, stamp, rows, places, columns)
         cells = filled(read.cells)
         key = heading.plate.name, label
-        is_text = sum(map(is_reading, cells)) * 2 < len(cells) and key not in self._latest
+        # A grid of names is a plate map, unless it is the next of a series of reads.
+        is_next = key in self._latest and heading.stamp.is_given
+        is_text = sum(map(is_reading, cells)) * 2 < len(cells) and not is_next
         if is_text or COMPUTED.search(label):
             return
-        is_stamped = stamp.count is not None or stamp.time is not None
+        is_stamped = stamp.is_given
         clock = None if stamp.time is None else stamp.header
         series = self._latest.get(key)
         if series and not is_stamped and not series.is_stamped and heading.roles.interval is not None:

@@ -46,6 +46,10 @@ class Stamp:
     header: str = "Time"
     temperature: str = ""
 
+    @property
+    def is_given(self) -> bool:
+        return self.count is not None or self.time is not None
+
 
 @dataclass
 class Heading:
@@ -63,8 +67,10 @@ class Heading:
 
     def is_bare(self, own_lines: int = 0) -> bool:
         """Whether too little stands above to show that an instrument wrote the file."""
-        lines = [row for row in self.recent if not str(at(self.sheet.rows[row], 0)).startswith("#")]
-        return not (self.follows_block or self.plate.is_softmax or len(lines) - own_lines >= _FEWEST_LINES_OF_EXPORT)
+        if self.follows_block or self.plate.is_softmax:
+            return False
+        lines = sum(not str(at(self.sheet.rows[row], 0)).startswith("#") for row in self.recent)
+        return lines - own_lines < _FEWEST_LINES_OF_EXPORT
 
     @property
     def label(self) -> str:

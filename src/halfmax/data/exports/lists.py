@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from halfmax.data.dataset import rows_by_label
-from halfmax.data.exports.blocks import Found, Read, block_of, blocks_of
+from halfmax.data.exports.blocks import Found, Read, block_of, blocks_of, check_size
 from halfmax.data.exports.clock import DURATION, is_time
 from halfmax.data.exports.heading import Heading
 from halfmax.data.exports.values import is_reading
@@ -50,10 +50,8 @@ def find_long(heading: Heading, start: int) -> Found | None:
     is_bare = heading.is_bare()
     if response_of(assign_roles(headers)) and (is_bare or "signal" not in map(str.lower, headers)):
         return None
-    if (
-        is_bare
-        and (len(others) > 1 or "content" in columns)
-        and (channels != others or not _READINGS.search(headers[others[0]]) or "content" in columns)
+    if is_bare and (
+        "content" in columns or (len(others) > 1 and not all(_READINGS.search(headers[each]) for each in others))
     ):
         return None
     indices, wells = _body(heading, start, columns["well"][:2], keys[0])
@@ -66,18 +64,19 @@ def find_long(heading: Heading, start: int) -> Found | None:
         prefix = "plate " if headers[column].lower().startswith("plate") else ""
         texts = {cell: f"{prefix}{text_of(cell)} " for cell in set(cells)}
         names += np.array([texts[cell] for cell in cells], dtype=object)
-    blocks = []
-    for name, members in rows_by_label(names).items():
+    blocks, groups, positions = [], rows_by_label(names), np.array([wells, indices])
+    check_size(heading.sheet, blocks=len(groups) * len(channels))
+    for name, members in groups.items():
         part = [body[member] for member in members.tolist()]
         for column in channels:
             block = block_of(
                 heading,
                 name + headers[column],
                 headers[keys[0]] if "time" in columns else None,
-                wells=np.array(wells)[members],
+                wells=positions[0, members],
                 times=_column(part, keys[0]),
                 cells=_column(part, column),
-                rows=np.array(indices)[members],
+                rows=positions[1, members],
                 temperatures=_column(part, columns["temperature"][0]) if "temperature" in columns else [],
             )
             if block and is_bare and np.isinf(block.times).any():
@@ -140,6 +139,7 @@ def find_named_runs(heading: Heading, start: int) -> Found | None:
             if stop < last or any(map(is_reading, row[last:stop])):
                 count = plural(len(filled(row[column + 1 : stop])), "cell")
                 raise InputError(f"{where} has {count}, for {plural(len(clock), 'time')} above. Make them agree.")
+            check_size(heading.sheet, readings=len(runs) * len(clock))
             runs[well], end = (number, between(row, column + 1, last)), number + 1
     origins = [number for number, _ in runs.values()]
     reads = [

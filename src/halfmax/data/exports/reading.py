@@ -62,7 +62,7 @@ def _with_times(block: Block, interval: str | float | None) -> Block:
         return block if interval is None else block.noted("--interval wasn't used, as the file has its own times.")
     if interval is None:
         raise InputError(
-            f"{block.sheet.place(block.rows.min())}: the readings are numbered but have no times. "
+            f"{block.sheet.place(int(block.rows.min()))}: the readings are numbered but have no times. "
             "Give the time from one to the next, as in --interval 30s."
         )
     timed = replace(block, times=(block.times - block.times.min()) * interval_in_seconds(interval))

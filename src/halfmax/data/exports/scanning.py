@@ -4,12 +4,12 @@ from dataclasses import replace
 from itertools import groupby
 
 from halfmax.data.exports.across import find_across
-from halfmax.data.exports.blocks import Block, joined
+from halfmax.data.exports.blocks import Block, check_size, joined
 from halfmax.data.exports.down import find_down
 from halfmax.data.exports.grids import Grids, find_softmax_grids
 from halfmax.data.exports.heading import Heading
 from halfmax.data.exports.lists import find_long, find_named_runs
-from halfmax.data.exports.words import next_filled
+from halfmax.data.exports.words import at, next_filled
 from halfmax.data.roles import Roles
 from halfmax.data.sheets import Sheet
 
@@ -28,13 +28,16 @@ def blocks_in(sheet: Sheet, roles: Roles) -> list[Block]:
         find_across,
         find_down,
     )
+    # SoftMax Pro may put any number of result tables first.
+    is_announced = any(str(at(row, 0)).startswith("##BLOCKS") for row in sheet.rows[:1])
     index = 0
     while (index := next_filled(sheet.rows, index)) < len(sheet.rows):
         if found := next(filter(None, (find(heading, index) for find in finders)), None):
             blocks += found.blocks
+            check_size(sheet, blocks=len(blocks) + len(grids.series))
             heading.after_block()
             index = found.end
-        elif heading.follows_block or len(heading.recent) < _FIRST_BLOCK_WITHIN:
+        elif is_announced or heading.follows_block or len(heading.recent) < _FIRST_BLOCK_WITHIN:
             heading.see(index)
             index += 1
         else:

@@ -75,9 +75,7 @@ def _meaning(cell: Cell, marks: set[str], nearby_marks: set[str]) -> tuple[float
 
 
 def _number(text: str, marks: set[str], nearby_marks: set[str]) -> float | None:
-    if len(marks) == 1:
-        plain = text.replace(*marks, "", 1)
-        if plain.isdecimal():
-            return float(text.replace(",", "."))
+    if len(marks) == 1 and text.replace(min(marks), "", 1).isdecimal():
+        return float(text.replace(",", "."))
     written = with_decimal_point(text, marks, nearby_marks) if len(text) <= LONGEST_TEXT else None
     return None if written is None else float(written)
