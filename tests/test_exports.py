@@ -5,10 +5,11 @@ import random
 import numpy as np
 import pytest
 
+import halfmax as hm
 from halfmax.data.dataset import Status
 from halfmax.data.exports.reading import read_export
 from halfmax.data.roles import Roles
-from halfmax.data.sheets import Sheet, open_sheets
+from halfmax.data.sheets import Sheet
 from halfmax.errors import InputError
 
 BIOTEK = "20240719_biotek_FDH.V9_0.02enzyme_kinetics.xlsx"
@@ -34,7 +35,7 @@ def curves(data):
 
 @pytest.fixture
 def real(shared):
-    return lambda name, **options: read_export(open_sheets(shared / "data/plate-readers" / name), Roles(**options))
+    return lambda name, **options: hm.read(shared / "data/plate-readers" / name, **options)
 
 
 @pytest.mark.parametrize(
@@ -176,6 +177,13 @@ def test_shapes_with_two_channels(name):
         read(TWO_CHANNELS[name])
     assert curves(read(TWO_CHANNELS[name], channel="340 nm")) == EXPECTED
     assert set(read(TWO_CHANNELS[name], channel="OD420").readings) == {9}
+
+
+@pytest.mark.parametrize("separator", "\t;")
+def test_shapes_as_files(write, separator):
+    for channel, texts in ((None, ONE_CHANNEL), ("340", TWO_CHANNELS)):
+        for name, text in texts.items():
+            assert curves(hm.read(write(text.replace("|", separator), "plate.txt"), channel=channel)) == EXPECTED, name
 
 
 def test_a_large_plate_in_parts_comes_in_plate_order():

@@ -17,20 +17,6 @@ _SHORTEST_WAVELENGTH = 100
 _SMALLEST_TABLE = 3
 
 
-def named_sheets(sheets: Sequence[Sheet], wanted: str | None) -> Sequence[Sheet]:
-    """A single sheet may be one that the caller has chosen already, by a number that no longer applies."""
-    if wanted is None or len(sheets) == 1:
-        return sheets
-    named = [sheet for sheet in sheets if sheet.name.strip().lower() == wanted.strip().lower()]
-    number = whole_number(wanted) or 0
-    if not named and not 0 < number <= len(sheets):
-        raise InputError(
-            f"{sheets[0].source} has no sheet {quote(wanted)}. "
-            f"Give --sheet one of: {listing(quote(sheet.name) for sheet in sheets)}."
-        )
-    return named or [sheets[number - 1]]
-
-
 def are_beside_a_table(blocks: list[Block], sheets: Sequence[Sheet]) -> bool:
     """Whether they are only grids, of no instrument, in a file with other numbers. Those are its plate maps."""
     if not blocks or any(block.is_kinetic or block.plate.modes for block in blocks):

@@ -4,12 +4,10 @@ import re
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
-from statistics import median_low
 
 import numpy as np
 
 from halfmax.data.exports.blocks import Block, Found, Read, blocks_of, check_size
-from halfmax.data.exports.clock import is_duration, is_time
 from halfmax.data.exports.heading import Heading, Stamp
 from halfmax.data.exports.values import is_reading
 from halfmax.data.exports.words import (
@@ -21,7 +19,6 @@ from halfmax.data.exports.words import (
     between,
     filled,
     is_blank,
-    kind_of,
     next_filled,
     text_of,
     whole_number,
@@ -30,7 +27,6 @@ from halfmax.errors import InputError, quote
 
 type Rows = list[Row] | dict[int, Row]
 
-_HEIGHTS = {3: 2, 4: 3, 6: 4, 8: 6, 12: 8, 24: 16, 48: 32}
 _READ_NUMBER = re.compile(r" ?Read#(\d{1,6})$")
 
 
@@ -54,57 +50,15 @@ def heads_grid(rows: list[Row], index: int) -> bool:
     return bool(runs) and below < len(rows) and at(rows[below], min(runs[0]) - 1) in PLATE_ROWS
 
 
-def _read(label: str, stamp: Stamp, rows: Rows, places: dict[int, int], columns: dict[int, int]) -> Read:
+def grid_read(label: str, stamp: Stamp, rows: Rows, places: dict[int, int], columns: dict[int, int]) -> Read:
     """`places` gives the plate's row for each of the sheet's."""
     cells = chain.from_iterable(between(rows[index], min(columns), max(columns) + 1) for index in places)
     time = stamp.time if stamp.time is not None else float(stamp.count or 0)
     return Read(label, time, stamp.temperature, list(cells), [index for index in places for _ in columns])
 
 
-def _wells(plate_rows: list[int], columns: dict[int, int]) -> list[int]:
+def grid_wells(plate_rows: list[int], columns: dict[int, int]) -> list[int]:
     return [row * PLATE_WIDTH + column for row in plate_rows for column in columns.values()]
-
-
-def find_softmax_grids(heading: Heading, start: int) -> Found | None:
-    """SoftMax Pro has one header for all reads. Time and temperature stand beside row A, and rows have no letters."""
-    rows = heading.sheet.rows
-    if kind_of(at(rows[start], 1)) != "temperature" or not (runs := numbered_columns(rows[start])):
-        return None
-    height, clock = _HEIGHTS.get(len(runs[0])), text_of(rows[start][0])
-    # Newer versions leave the times without a header.
-    if not clock and start + 1 < len(rows) and is_duration(at(rows[start + 1], 0)):
-        clock = "Time"
-    if not height or min(runs[0].values()) or not (kind_of(clock) == "time" if clock else heading.plate.is_softmax):
-        return None
-    end = start + 1
-    while end < len(rows) and rows[end][:1] != ["~End"] and at(rows[end], 0) != "Plate:":
-        if not is_time(at(rows[end], 0)) and numbered_columns(rows[end]) and is_blank(rows[end - 1]):
-            break
-        end += 1
-    tops = [index for index in range(start + 1, end) if at(rows[index], 0) != ""] if clock else [start + 1]
-    usual = max(height, median_low(np.diff(tops)) if len(tops) > 1 else 0)
-    for top, following in pairwise([start + 1 - height, *tops, end] if tops else []):
-        is_first, is_last = top <= start, following == end
-        is_regular = is_first or is_last or following - top >= usual
-        if not is_regular or next_filled(rows, top + height) < following or top + height > len(rows):
-            raise InputError(
-                f"{heading.sheet.place(max(top, start))}: the read of {quote(at(rows[max(top, start)], 0))} doesn't "
-                f"have the {height} rows of a plate, so its wells can't be named. Export the plate again."
-            )
-    blocks = []
-    for columns in runs:
-        reads = [
-            _read(
-                heading.label,
-                Stamp(0, text_of(rows[top][0]) if clock else None, clock, text_of(at(rows[top], 1))),
-                rows,
-                {top + row: row for row in range(height)},
-                columns,
-            )
-            for top in tops
-        ]
-        blocks += blocks_of(reads, _wells(list(range(height)), columns), clock or None, heading)
-    return Found(blocks, end)
 
 
 @dataclass
@@ -215,7 +169,7 @@ class Grids:
             # BMG puts the grids of all channels under one line with the cycle's time.
             stamp = self._stamp
         self._stamped.append(label)
-        read = _read(label, stamp, rows, places, columns)
+        read = grid_read(label, stamp, rows, places, columns)
         cells = filled(read.cells)
         key = heading.plate.name, label
         # A grid of names is a plate map, unless it is the next of a series of reads.
@@ -236,7 +190,7 @@ class Grids:
                 f"{heading.sheet.place(min(places))}: some grids have a time above them and others have none. "
                 "Give each its time, or remove them all and give --interval."
             )
-        wells = _wells(list(places.values()), columns)
+        wells = grid_wells(list(places.values()), columns)
         series.wells.update(dict.fromkeys(wells))
         series.reads.append((wells, read))
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from halfmax.data.dataset import rows_by_label
+from halfmax.data.dataset import CONCENTRATIONS, RAW, rows_by_label
 from halfmax.data.exports.blocks import Found, Read, block_of, blocks_of, check_size
 from halfmax.data.exports.clock import DURATION, is_time
 from halfmax.data.exports.heading import Heading
@@ -23,7 +23,7 @@ from halfmax.data.exports.words import (
     text_of,
     well_of,
 )
-from halfmax.data.headers import assign_roles, response_of
+from halfmax.data.headers import assign_roles, column_name, response_of
 from halfmax.data.sheets import Cell
 from halfmax.errors import InputError, listing, plural, quote
 
@@ -48,7 +48,9 @@ def find_long(heading: Heading, start: int) -> Found | None:
         return None
     # A table that names its response, or has conditions beside it, is an ordinary one.
     is_bare = heading.is_bare()
-    if response_of(assign_roles(headers)) and (is_bare or "signal" not in map(str.lower, headers)):
+    if response_of(assign_roles(headers)) not in (None, RAW) or not set(map(column_name, headers)).isdisjoint(
+        CONCENTRATIONS
+    ):
         return None
     if is_bare and (
         "content" in columns or (len(others) > 1 and not all(_READINGS.search(headers[each]) for each in others))

@@ -7,7 +7,7 @@ import numpy as np
 
 from halfmax.data.dataset import RAW, Column, Dataset, Status
 from halfmax.data.exports.blocks import Block
-from halfmax.data.exports.choosing import are_beside_a_table, choose, named_sheets
+from halfmax.data.exports.choosing import are_beside_a_table, choose
 from halfmax.data.exports.clock import SECOND, interval_in_seconds
 from halfmax.data.exports.decimals import with_decimals
 from halfmax.data.exports.notes import notes_on
@@ -15,7 +15,7 @@ from halfmax.data.exports.scanning import blocks_in
 from halfmax.data.exports.values import EMPTY
 from halfmax.data.exports.words import WELL_NAMES
 from halfmax.data.roles import Roles
-from halfmax.data.sheets import Sheet
+from halfmax.data.sheets import Sheet, sheet_index
 from halfmax.data.wells import well_name
 from halfmax.errors import InputError, listing, quote
 
@@ -25,7 +25,8 @@ def read_export(sheets: Sequence[Sheet], roles: Roles) -> Dataset | None:
     # To a model that observes A1 and A2, those are no wells.
     if any(map(well_name, roles.observed)):
         return None
-    sheets = named_sheets(sheets, roles.sheet)
+    if roles.sheet is not None and len(sheets) > 1:
+        sheets = [sheets[sheet_index([sheet.name for sheet in sheets], roles.sheet, sheets[0].source)]]
     blocks = [block for sheet in sheets for block in blocks_in(sheet, roles)]
     block = None if are_beside_a_table(blocks, sheets) else choose(blocks, roles.channel)
     if block is None:

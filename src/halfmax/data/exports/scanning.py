@@ -6,9 +6,10 @@ from itertools import groupby
 from halfmax.data.exports.across import find_across
 from halfmax.data.exports.blocks import Block, check_size, joined
 from halfmax.data.exports.down import find_down
-from halfmax.data.exports.grids import Grids, find_softmax_grids
+from halfmax.data.exports.grids import Grids
 from halfmax.data.exports.heading import Heading
 from halfmax.data.exports.lists import find_long, find_named_runs
+from halfmax.data.exports.softmax import find_softmax_grids
 from halfmax.data.exports.words import at, next_filled
 from halfmax.data.roles import Roles
 from halfmax.data.sheets import Sheet
