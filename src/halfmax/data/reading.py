@@ -60,6 +60,16 @@ def read(
 
 
 def read_as(source: Source, roles: Roles) -> Dataset:
+    """A scheme that observes the product takes raw curves too, since they become product as for any law."""
+    table = _attempt(partial(_read, source, roles))
+    if isinstance(table, InputError) and roles.observed == ("product",) and str(source) != "-":
+        raw = _attempt(partial(_read, source, replace(roles, observed=())))
+        return raw if isinstance(raw, Dataset) and raw.has_curves else _raised(table)
+    assert table is not None
+    return _raised(table)
+
+
+def _read(source: Source, roles: Roles) -> Dataset:
     if isinstance(source, Dataset):
         if roles.columns or roles.time_zero:
             raise InputError("This table is read already. Give its columns and time_zero to halfmax.read.")
@@ -67,7 +77,7 @@ def read_as(source: Source, roles: Roles) -> Dataset:
     if isinstance(source, str | PathLike):
         path = Path(source)
         if path.suffix.lower() in (".json", ".omex"):
-            from halfmax.data.enzymeml import read_enzymeml  # type: ignore[import-not-found, unused-ignore]
+            from halfmax.data.enzymeml import read_enzymeml
 
             return read_enzymeml(path, roles)
         if path.suffix.lower() == ".pzfx":

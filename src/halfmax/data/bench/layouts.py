@@ -10,7 +10,7 @@ import numpy as np
 
 from halfmax.data import cells
 from halfmax.data.bench.well_roles import EXCLUDED, ROLE, SAMPLE, STANDARD, role_of, unknown_role
-from halfmax.data.dataset import CONCENTRATIONS, Column, Dataset
+from halfmax.data.dataset import CONCENTRATIONS, SUBSTRATE_LEFT, Column, Dataset
 from halfmax.data.headers import ALIASES, column_name, column_unit, split_header
 from halfmax.data.sheets import Cell, Sheet, open_sheets
 from halfmax.data.units import Unit, parse_unit
@@ -198,7 +198,8 @@ def with_layout(table: Dataset, layout: Layout) -> Dataset:
     roles |= layout.values.get(ROLE, {})
     columns = dict(table.columns)
     for name, values in {**layout.values, ROLE: roles}.items():
-        if name in columns:
+        # Readings of the substrate only suggest what it started at.
+        if name in columns and (name, table.response) != ("substrate", SUBSTRATE_LEFT):
             raise InputError(f"Both {layout.source} and {table.source} give {quote(name)}. Remove it from one.")
         by_well = [values.get(well or "", np.nan if name in AMOUNTS else "") for well in wells]
         columns[name] = Column(
