@@ -162,6 +162,14 @@ def test_one_failed_well_is_named_and_does_not_move_the_answer(fits, fault):
         assert found.sd < 1.5 * clean.sd
 
 
+@pytest.mark.parametrize("noise", [2, 6])
+def test_a_noisy_plate_is_not_taken_for_one_of_erratic_wells(noise):
+    fits = hm.fit(curves(noise=noise, levels=(2.5, 5, 10, 20, 40) * 2), MM, draws=300)
+    assert "outlier" not in [finding.code for finding in fits.findings]
+    for name, truth in {"vmax": 100, "km": 10, "sigma": noise}.items():
+        assert fits[MM].parameters[name].median == pytest.approx(truth, abs=3 * fits[MM].parameters[name].sd), name
+
+
 def test_spikes_are_masked_and_sharp_corners_and_rounding_are_not():
     table = plate()
     table.loc[[40, 95], "product (uM)"] += [3, -4]

@@ -33,9 +33,11 @@ _K = MAX_EFFECTS
 _COLUMNS = _K + 1
 _OBSERVED = int(Status.OBSERVED)
 _SIGMA, _CV, _DRIFT, _DRIFT_CV, _DRIFT_TIME, _SPREADS = range(6)
+# How many times the sd of a sound well's noise and drift an erratic one has.
+ERRATIC = 10.0
 # For each kind of well: its prior probability, the variance added to the log of each factor, and how many times the
 # variance of its noise and drift.
-_KINDS = np.array([0.98, 0.0, 1.0, 0.015, 2.0, 1.0, 0.005, 2.0, 100.0])
+_KINDS = np.array([0.98, 0.0, 1.0, 0.015, 2.0, 1.0, 0.005, 2.0, ERRATIC**2])
 MOST_FOR_SOUND = 0.6
 _NODES = 32
 _STEP = _COLUMNS + 4
