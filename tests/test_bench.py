@@ -203,3 +203,65 @@ def test_controls_serve_every_compound(write):
     high, low = (np.array([noisy[f"{row}{n + 1}"] for n in range(8)]) for row in "CD")
     z_prime = 1 - 3 * (high.std(ddof=1) + low.std(ddof=1)) / (high.mean() - low.mean())
     assert (len(groups["second"].data), f"Z′ is {z_prime:.2f}" in " ".join(groups["second"].notes)) == (16, True)
+
+
+def dose_table(**more):
+    """Two variants of unlike activity, each with its own controls."""
+    rows = [
+        {"well": f"{variant}{n}", "variant": variant, "dose": dose, "rate": top * share, "role": role}
+        for variant, top in (("wt", 100), ("mut", 20))
+        for n, (dose, share, role) in enumerate(
+            [(1, 0.9, ""), (10, 0.5, ""), (100, 0.1, ""), (None, 0.99, "high control"), (None, 1.01, "high control")]
+        )
+    ]
+    return pd.DataFrame(rows).assign(**more)
+
+
+def test_labelled_controls_serve_their_own_group_once():
+    table = hm.convert(dose_table(tube=["a", "b", "c", None, None] * 2))
+    assert table.readings == pytest.approx([10, 50, 90, 10, 50, 90, 1, -1, 1, -1])
+    assert table.labels("variant")[6:].tolist() == ["wt", "wt", "mut", "mut"]
+
+
+def test_an_excluded_control_sets_no_scale():
+    table = hm.convert(dose_table(), exclude=["well=wt4"])
+    assert table.readings[:3] == pytest.approx(100 * (1 - np.array([0.9, 0.5, 0.1]) / 0.99))
+
+
+def test_swapped_controls_are_refused():
+    roles = ["", "", "", "low control", "high control"]
+    with pytest.raises(hm.InputError, match="Swap the controls"):
+        hm.convert(pd.DataFrame({"dose": [1, 10, 100, None, None], "rate": [9, 5, 1, 10, 0], "role": roles}))
+
+
+def test_labelled_blanks_serve_their_own_group():
+    table = pd.DataFrame({"substrate": 1, "rate": [11, 19, 1, 9], "variant": list("abab")})
+    assert hm.convert(table.assign(role=["", "", "blank", "blank"])).readings.tolist() == [10, 10]
+
+
+def test_the_substrate_in_a_blank_is_no_background():
+    table = pd.DataFrame({"well": list("aaabbb"), "time": [0, 1, 2] * 2, "substrate left": [100, 89, 78, 100, 99, 98]})
+    table = table.assign(substrate=100, role=[""] * 3 + ["blank"] * 3)
+    assert hm.convert(table).readings == pytest.approx([100, 90, 80])
+
+
+def test_blanks_that_differ_are_not_averaged(write):
+    wells = {"A1": GAIN * made(10), "A2": GAIN * made(40), "B1": 0 * TIME, "B2": 2e-4 * TIME}
+    with pytest.raises(hm.InputError, match="too unlike to average"):
+        hm.convert(tidy(wells), layout=write("substrate (uM),1,2\nA,10,40\nB,blank,blank\n", "layout.csv"))
+
+
+def test_several_exports_take_one_layout_and_keep_their_own_blanks(write):
+    for name, drift in (("one", 0), ("two", 1e-4)):
+        write(tidy({"A1": (1e-3 + drift) * TIME, "A2": drift * TIME}, noise=0).to_csv(index=False), f"{name}.csv")
+    write("substrate (uM),1,2\nA,10,blank\n", "layout.csv")
+    study = write('layout = "layout.csv"\n[[data]]\nfile = "one.csv"\n[[data]]\nfile = "two.csv"\n', "study.toml")
+    assert hm.convert(study).readings == pytest.approx(np.tile(1e-3 * TIME, 2), abs=1e-9)
+
+
+def test_groups_share_one_gain_and_unit():
+    fast, slow = (series(lambda level, vmax=vmax: GAIN * made(level, vmax), noise=1e-4) for vmax in (VMAX, VMAX / 20))
+    table = pd.concat([fast.assign(variant="wt"), slow.assign(variant="mut", well="m" + slow["well"])])
+    groups = hm.fit(table, MM, by="variant", initial_rates=True, dead_time="10s", draws=200)
+    found = groups["mut"].best.parameters["vmax"]
+    assert (found.unit, found.median) == ("uM/s", pytest.approx(VMAX / 20, rel=0.1))

@@ -83,7 +83,7 @@ class Enzyme:
         raise InputError(
             f"kcat can't be had from rates in {rate_unit} and enzyme in {unit}. Rates must be a molar amount or "
             "concentration per time, and the enzyme molar (2nM) or by mass (0.5ug/mL). For rates per mg, give "
-            "--molar-mass alone."
+            "--molar-mass alone. For a reader's signal, give standards or --extinction, or leave out the enzyme."
         )
 
     def _grams_per_mole(

@@ -62,9 +62,13 @@ def selected(dataset: Dataset, where: Sequence[str], exclude: Sequence[str]) -> 
 def lasting_tests(dataset: Dataset, tests: Sequence[str]) -> list[str]:
     """The tests on labels that this table has, such as `variant=wt`. They say what is studied, not which rows count."""
     parts = [part for test in tests for part in test.split(" and ")]
-    named = {part: find_column(re.split("[!<>=]", part)[0], dataset.names) for part in parts}
+    named = {part: columns_tested(dataset, part)[0] for part in parts}
     of_rows = (None, "curve", "time", dataset.response, *CONCENTRATIONS, *REPEATS)
     return [part for part, name in named.items() if name not in of_rows]
+
+
+def columns_tested(dataset: Dataset, test: str) -> list[str | None]:
+    return [find_column(re.split("[!<>=]", part)[0], dataset.names) for part in test.split(" and ")]
 
 
 def _matching(dataset: Dataset, test: str, option: str) -> Flags:
@@ -89,8 +93,10 @@ def split_by(dataset: Dataset, column: str) -> dict[str, Dataset]:
     name = column_meant(dataset, column)
     labels = dataset.labels(name)
     for row in np.flatnonzero(labels == "")[:1]:
+        well = f" (well {dataset.labels('curve')[row]})" if "curve" in dataset.columns else ""
         raise InputError(
-            f"{dataset.place(row)} has no {name}, so it belongs to no group. Fill it in or remove the row."
+            f"{dataset.place(row)}{well} has no {name}, so it belongs to no group. Fill it in or remove the row. "
+            "A well that serves every group needs a role, such as high control."
         )
     return {
         level: replace(dataset.take(rows), unselected=0, source=f"{dataset.source} ({name} {quote(level)})")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from halfmax.data.bench.layouts import Layout, with_layout
 from halfmax.data.dataset import CONCENTRATIONS, Dataset
 from halfmax.data.headers import column_name, column_unit
 from halfmax.data.joining import joined, with_curve_names
@@ -18,7 +19,7 @@ from halfmax.errors import InputError, listing, quote
 from halfmax.workflow.study import DataFile
 
 
-def read_files(files: Sequence[DataFile], folder: Path, roles: Roles) -> Dataset:
+def read_files(files: Sequence[DataFile], folder: Path, roles: Roles, layout: Layout | None = None) -> Dataset:
     """Each file's curves stay its own. Where a file doesn't name them, or another uses the name, it lends its own."""
     paths = [folder / each.file for each in files]
     for path in (path for path, count in Counter(path.resolve() for path in paths).items() if count > 1):
@@ -27,6 +28,7 @@ def read_files(files: Sequence[DataFile], folder: Path, roles: Roles) -> Dataset
         _with_settings(read_as(path, replace(roles, columns=each.columns or roles.columns)), each)
         for path, each in zip(paths, files, strict=True)
     ]
+    tables = [with_layout(table, layout) if layout else table for table in tables]
     if len(tables) == 1:
         return tables[0]
     for table in (
@@ -34,9 +36,16 @@ def read_files(files: Sequence[DataFile], folder: Path, roles: Roles) -> Dataset
     ):
         raise InputError(f"{tables[0].source} and {table.source} hold different kinds of reading. Fit them apart.")
     _check_units(tables)
+    stems = [path.stem for path in paths]
+    stems = stems if len(set(stems)) == len(stems) else [each.file for each in files]
+    if layout and not any("plate" in table.columns for table in tables):
+        # Each export is a plate, with its own blanks and controls.
+        tables = [
+            table.with_column("plate", np.array([stem], dtype=object))
+            for table, stem in zip(tables, stems, strict=True)
+        ]
     if tables[0].has_curves:
-        stems = [path.stem for path in paths]
-        tables = _with_own_curves(tables, stems if len(set(stems)) == len(stems) else [each.file for each in files])
+        tables = _with_own_curves(tables, stems)
     return replace(joined(tables), source=listing((table.source for table in tables), 3), row_word="joined line")
 
 

@@ -8,9 +8,11 @@ from typing import Any
 
 from halfmax.data.bench.correcting import corrected
 from halfmax.data.bench.layouts import read_layout, with_layout
+from halfmax.data.bench.options import Bench
+from halfmax.data.bench.well_roles import HIGH, LOW, ROLE, SAMPLE, roles_by_row
 from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source, read_as
-from halfmax.data.selection import selected
+from halfmax.data.selection import columns_tested, selected, within_times
 from halfmax.errors import InputError, listing, plural
 from halfmax.workflow.data_files import read_files
 from halfmax.workflow.incubation import apart_by_incubation
@@ -34,14 +36,14 @@ def open_job(source: Source, options: Mapping[str, Any]) -> Job:
     """`source` is data, a study file or a result folder. `options` override what a study says."""
     given, inputs = parse_study(options).with_model_files(Path())
     if not isinstance(source, str | PathLike):
-        return _job(given, read_as(source, given.roles), inputs)
+        return _job(given, _laid_out(source, given), inputs)
     path = Path(source)
     if path.is_dir():
         if not (path / STUDY_FILE).exists():
             raise InputError(f"The folder {path} holds no {STUDY_FILE}. Give a data file, a study or a result folder.")
         path /= STUDY_FILE
     if path.suffix.lower() != ".toml":
-        return _job(given, read_as(path, given.roles), [path, *inputs])
+        return _job(given, _laid_out(path, given), [path, *inputs])
     study, model_files = load_study(path).with_model_files(path.parent)
     study = study.model_copy(update={"layout": study.layout and str(path.parent / study.layout)})
     if study.data is None:
@@ -51,22 +53,44 @@ def open_job(source: Source, options: Mapping[str, Any]) -> Job:
     optional = frozenset(set(study.priors) - set(given.priors) if reshaped else ())
     files = [DataFile(file=study.data)] if isinstance(study.data, str) else study.data
     study, inputs = study.overridden_by(given), [path, *(path.parent / each.file for each in files), *inputs]
-    return _job(study, read_files(files, path.parent, study.roles), [*inputs, *model_files], optional)
+    table = read_files(files, path.parent, study.roles, read_layout(Path(study.layout)) if study.layout else None)
+    return _job(study, table, [*inputs, *model_files], optional)
+
+
+def _laid_out(source: Source, study: Study) -> Dataset:
+    table = read_as(source, study.roles)
+    return with_layout(table, read_layout(Path(study.layout))) if study.layout else table
 
 
 def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: frozenset[str] = frozenset()) -> Job:
-    if study.layout:
-        inputs, table = [*inputs, Path(study.layout)], with_layout(table, read_layout(Path(study.layout)))
-    table, bench = corrected(table, study.bench, study.by)
+    inputs = [*inputs, Path(study.layout)] if study.layout else inputs
+    study, table = _before_corrections(study, table)
+    chosen = [name for test in (*study.where, *study.exclude) for name in columns_tested(table, test) if name]
+    table, bench = corrected(table, study.bench, [*(study.by or "").split("+"), *chosen])
     notes = list(dict.fromkeys([*study.notes, *table.notes]))
     study = study.as_read.model_copy(update={**asdict(bench), "notes": notes})
     return Job(apart_by_incubation(study, table), replace(table, notes=()), tuple(inputs), optional_priors)
 
 
+def _before_corrections(study: Study, table: Dataset) -> tuple[Study, Dataset]:
+    """A well or a time that is left out must not count as a blank, standard or control either."""
+    roles = set(roles_by_row(table))
+    if roles == {SAMPLE}:
+        return study, table
+    of_wells = {"curve", "well", "time", "day", "plate", ROLE}
+    early = [test for test in study.exclude if set(columns_tested(table, test)) <= of_wells]
+    table = selected(table, [], early).noted(*[f"Left out by choice: {listing(early)}."] * bool(early))
+    changes: dict[str, Any] = {"exclude": [test for test in study.exclude if test not in early]} if early else {}
+    if roles & {HIGH, LOW} and table.has_curves:
+        table, changes = within_times(table, study.skip, study.until), changes | {"skip": None, "until": None}
+    return study.model_copy(update=changes), table
+
+
 def converted(source: Source, options: Mapping[str, Any]) -> Dataset:
     """A signal that nothing calibrates stays as it was read, since its gain is a part of the fit."""
     job = open_job(source, options)
-    study, table = settled(job.study, job.table) if job.study.initial_rates else (job.study, job.table)
+    is_asked = job.study.bench != Bench(calibration_error=job.study.calibration_error)
+    study, table = settled(job.study, job.table) if is_asked else (job.study, job.table)
     return selected(table, study.where, study.exclude).noted(*study.notes)
 
 

@@ -85,11 +85,13 @@ def run_whole(job: Job, progress: Progress) -> Fits | Groups:
 
 def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterator[str]:
     """Fill `groups`, and give each group's name once it is done. One that can't be fitted doesn't stop the rest."""
-    tables = split_by(selected_rows(job.study, job.table), job.study.by or "")
+    # All groups get one direction, gain and unit.
+    whole, rows = settled(job.study, job.table)
+    tables = split_by(selected_rows(whole, rows), job.study.by or "")
     waiting: list[str] = []
     for index, (name, table) in enumerate(tables.items()):
         title = f"{job.study.title or job.table.source}, {job.study.by} {name}"
-        study = job.study.model_copy(update={"by": None, "where": [], "exclude": [], "title": title})
+        study = whole.model_copy(update={"by": None, "where": [], "exclude": [], "title": title})
 
         def of_all(stage: str, _share: float, done: int = index) -> None:
             progress(f"group {done + 1} of {len(tables)}, {stage}", done / len(tables))

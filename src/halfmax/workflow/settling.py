@@ -23,7 +23,8 @@ def settled(study: Study, table: Dataset) -> tuple[Study, Dataset]:
     if calibration.gain:
         changes["signal_gain"] = f"{calibration.gain!r} {unit_text(calibration.gain_unit) or ''}".strip()
     if not data.has_curves:
-        changes |= {"skip": None, "until": None}
+        changes |= dict.fromkeys(("skip", "until", "p0", "offset"))
+        changes |= {"errors": None} if study.errors == "plate" else {}
     elif starts_at_its_label(rows) and study.skip is None:
         changes |= {"p0": study.p0 or "zero", "offset": study.offset or "none"}
     return study.model_copy(update=changes), replace(data, notes=())

@@ -61,9 +61,10 @@ def from_standards(table: Dataset, is_standard: Flags) -> Gain:
     if not error < 0.5:
         raise InputError(f"The standards of {table.source} show no clear slope. Check their wells in the layout.")
     unit = table.unit(name)
-    note = (
-        f"{plural(len(x), 'standard')} give a signal of {abs(slope):.4g} per {unit_text(unit) or 'unit'}, ±{error:.1%}."
-    )
+    if unit is None and "substrate" in table.columns and table.unit("substrate"):
+        raise InputError(f"The standards of {table.source} have no unit. Give it in their title: 'standard (uM)'.")
+    note = f"{plural(len(x), 'standard')} give a signal of {abs(slope):.4g} per {unit_text(unit) or 'unit'}"
+    note += f", ±{max(error, 0.001):.1%}."
     if len(np.unique(x)) > 3:
         bend = np.polynomial.Polynomial.fit(x, y, 2)
         left = y - bend(x)

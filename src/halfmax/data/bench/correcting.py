@@ -1,16 +1,16 @@
 """The wells that serve others, put to use: blanks, standards and controls. It comes before any split into groups."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from halfmax.arrays import Labels
 from halfmax.data.bench.blanks import minus_blanks
 from halfmax.data.bench.calibrating import Gain, from_extinction, from_standards
 from halfmax.data.bench.controls import as_inhibition
 from halfmax.data.bench.curves import as_product, with_readings
-from halfmax.data.bench.following import in_signal_units
+from halfmax.data.bench.following import cofactor_notes, in_signal_units
 from halfmax.data.bench.layouts import AMOUNTS
 from halfmax.data.bench.options import Bench, share
 from halfmax.data.bench.well_roles import BLANK, EXCLUDED, HIGH, LOW, ROLE, SAMPLE, STANDARD, roles_by_row
@@ -21,28 +21,42 @@ from halfmax.data.units import TIME_SYMBOLS, Unit
 from halfmax.errors import InputError, listing
 
 
-def corrected(table: Dataset, bench: Bench, by: str | None) -> tuple[Dataset, Bench]:
+def corrected(table: Dataset, bench: Bench, grouping: Sequence[str]) -> tuple[Dataset, Bench]:
     """The samples alone, and what is left to do: the options for that, with the calibration's error."""
     roles = roles_by_row(table)
     is_plain = bool(np.all(roles == SAMPLE)) and not (ROLE in table.columns and SAMPLE in table.labels(ROLE))
     if is_plain and bench.extinction is None and bench.path_length is None:
         return table, bench
     if not is_plain:
-        table = table.with_column(ROLE, roles)
-        table = _without(table, EXCLUDED)
+        table = _with_amounts(table)
+        if table.response == RAW and "enzyme" in table.columns and np.any(table.numbers("enzyme") > 0):
+            roles = np.where((roles == SAMPLE) & (table.numbers("enzyme") == 0), BLANK, roles)
+        table = _without(table.with_column(ROLE, roles), EXCLUDED)
     gain = _gain(table, bench)
     table = _without(table, STANDARD)
     if has_blanks := BLANK in roles:
         table = _without(minus_blanks(table, table.labels(ROLE) == BLANK), BLANK)
     bench = replace(bench, extinction=None, path_length=None)
     if HIGH in roles or LOW in roles:
-        table = _with_controls(table, bench, by, has_blanks=has_blanks)
+        table = _with_controls(table, bench, grouping, has_blanks=has_blanks)
         gain, bench = None, Bench()
     table = _complete(table if is_plain else _dropping(table, ROLE, STANDARD))
     if gain:
         error = math.hypot(gain.error, share(bench.calibration_error, "--calibration-error") or 0)
-        table, bench = _calibrated(table, gain, has_blanks=has_blanks), replace(bench, calibration_error=error or None)
+        table, bench = (
+            _calibrated(table, gain, bench, has_blanks=has_blanks),
+            replace(bench, calibration_error=error or None),
+        )
     return table, bench
+
+
+def _with_amounts(table: Dataset) -> Dataset:
+    """As numbers, since a well that serves others leaves some of them empty."""
+    for name in (name for name in AMOUNTS if name in table.columns and table.columns[name].values.dtype == object):
+        amounts, given = np.full(len(table), np.nan), table.labels(name) != ""
+        amounts[given] = table.take(given).numbers(name)
+        table = table.with_column(name, amounts, table.unit(name))
+    return table
 
 
 def _without(table: Dataset, role: str) -> Dataset:
@@ -64,8 +78,8 @@ def _gain(table: Dataset, bench: Bench) -> Gain | None:
         raise InputError(f"{table.source} has standards, and --extinction is given too. Use one of them.")
     if (is_standard.any() and table.response != RAW) or (by_extinction and table.response not in (RAW, "rate")):
         raise InputError(
-            f"{table.source} holds {table.response} already, so it can't be calibrated. If that is a reader's signal "
-            "over time, head the column 'signal'. Otherwise leave out the standards or --extinction."
+            f"{table.source} holds {table.response}, not a signal over time, so it can't be calibrated. If it is one, "
+            "head its column 'signal'. For an end point, leave out --extinction, or mark the standards as excluded."
         )
     return (
         from_standards(table, is_standard)
@@ -76,9 +90,11 @@ def _gain(table: Dataset, bench: Bench) -> Gain | None:
     )
 
 
-def _calibrated(table: Dataset, gain: Gain, *, has_blanks: bool) -> Dataset:
+def _calibrated(table: Dataset, gain: Gain, bench: Bench, *, has_blanks: bool) -> Dataset:
     table = table.noted(gain.note)
     if table.has_curves:
+        if not bench.initial_rates and bench.cofactor is None and bench.max_conversion is None:
+            table = table.noted(*cofactor_notes(table))
         return as_product(table, gain.size, gain.unit, from_start=not has_blanks)
     per_time = Unit(tuple(each for each in (table.unit("rate") or Unit()).powers if each[0] in TIME_SYMBOLS))
     sign = -1 if np.nansum(table.readings) < 0 else 1
@@ -86,7 +102,7 @@ def _calibrated(table: Dataset, gain: Gain, *, has_blanks: bool) -> Dataset:
     return with_readings(table, "rate", sign / gain.size, unit).noted(*["The signal falls."] * (sign < 0))
 
 
-def _with_controls(table: Dataset, bench: Bench, by: str | None, *, has_blanks: bool) -> Dataset:
+def _with_controls(table: Dataset, bench: Bench, grouping: Sequence[str], *, has_blanks: bool) -> Dataset:
     """High controls become each group's readings at zero dose."""
     dose = next((name for name in ("inhibitor", "dose") if name in table.columns), None)
     if dose is None:
@@ -105,34 +121,8 @@ def _with_controls(table: Dataset, bench: Bench, by: str | None, *, has_blanks: 
         filled = in_signal_units(filled, bench)
     for name in held:
         filled = filled.with_column(name, np.where((own := filled.numbers(name)) < 0, np.nan, own), filled.unit(name))
-    table = as_inhibition(filled, filled.labels(ROLE), has_blanks=has_blanks)
-    roles = table.labels(ROLE)
-    columns = [found for word in (by or "").split("+") if (found := find_column(word, table.names))]
-    return _as_zero_dose(table, roles, dose, columns)
-
-
-def _as_zero_dose(table: Dataset, roles: Labels, dose: str, grouping: list[str]) -> Dataset:
-    samples, highs = np.flatnonzero(roles == SAMPLE), np.flatnonzero(roles == HIGH)
-    if not len(samples):
-        raise InputError(f"{table.source} has controls but no sample wells. Give some a dose in the layout.")
-    # Each set of the samples' other conditions gets the controls of its own plate.
-    of_well = ("curve", "well", ROLE, dose, table.response)
-    others = [
-        name
-        for name in table.names
-        if name not in of_well
-        and (name in (*grouping, *AMOUNTS) or name in ("day", "plate") or not any(table.labels(name)[highs]))
-    ]
-    kinds = table.labels("+".join(others))[samples] if others else np.zeros(len(samples))
-    plates = [name for name in ("day", "plate") if name in table.columns]
-    plate = table.labels("+".join(plates)) if plates else np.zeros(len(table))
-    firsts = samples[np.sort(np.unique(kinds, return_index=True)[1])]
-    pairs = np.array([(high, first) for first in firsts for high in highs if plate[high] == plate[first]])
-    joined, like = table.take(np.append(samples, pairs[:, 0])), np.append(samples, pairs[:, 1])
-    for name in others:
-        joined = joined.with_column(name, table.columns[name].values[like], table.unit(name))
-    doses = np.append(table.numbers(dose)[samples], np.zeros(len(pairs)))
-    return joined.with_column(dose, doses, table.unit(dose))
+    columns = [found for word in grouping if (found := find_column(word, table.names))]
+    return as_inhibition(filled, dose, columns, has_blanks=has_blanks)
 
 
 def _complete(table: Dataset) -> Dataset:

@@ -1,6 +1,7 @@
 """What a curve follows, and so what is fitted: product, product of a fitted gain, or initial rates."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,7 +37,8 @@ def as_fitted(table: Dataset, bench: Bench) -> tuple[Dataset, Calibration]:
                 f"{table.source} doesn't say what its wells hold. Give --layout FILE; "
                 f"'halfmax convert {table.source} --template' writes one to fill in."
             )
-        table, calibration = _by_plateaus(table, bench)
+        table, found = _by_plateaus(table, bench)
+        calibration = replace(found, error=math.hypot(found.error, calibration.error))
         if not table.has_curves:
             return table, calibration
     if bench.initial_rates or bench.cofactor is not None:
@@ -91,13 +93,18 @@ def _by_plateaus(table: Dataset, bench: Bench) -> tuple[Dataset, Calibration]:
             scatter = math.hypot(0.03, float(np.log(ratios[used]).std()))
             calibration = Calibration(scatter if bench.initial_rates else _GAIN_WIDTH, gain, unit and signal / unit)
             return as_product(table, gain, unit, from_start=True).noted(note), calibration
-    notes = ["The signal is not calibrated, so rates are in its units. Standards or --extinction convert them."]
-    if _may_follow_cofactor(outline, substrate):
-        notes.append(
-            "The signal doesn't scale with the substrate, so it may follow a cofactor such as NADH that runs out "
-            "first. Give its amount with --cofactor, or limit how much of each curve counts with --max-conversion."
-        )
-    return in_signal_units(table.noted(*notes), bench), Calibration()
+    note = "The signal is not calibrated, so rates are in its units. Standards or --extinction convert them."
+    return in_signal_units(table.noted(note, *cofactor_notes(table)), bench), Calibration()
+
+
+def cofactor_notes(table: Dataset) -> list[str]:
+    tracks = Tracks.of(table)
+    if "substrate" not in table.columns or not _may_follow_cofactor(Outline.of(tracks), tracks.numbers("substrate")):
+        return []
+    return [
+        "The signal doesn't scale with the substrate, so it may follow a cofactor such as NADH that runs out "
+        "first. Give its amount with --cofactor, or limit how much of each curve counts with --max-conversion."
+    ]
 
 
 def _may_follow_cofactor(outline: Outline, substrate: Floats) -> bool:

@@ -38,10 +38,9 @@ def initial_rates(table: Dataset, reach: Floats, dead_time: float) -> Dataset:
         "rate_sd": Column(np.array([f"{each:.3g}" * (each >= 0) for each in errors.tolist()], dtype=object), unit),
     }
     status = np.where(np.isnan(rates), Status.MISSING, Status.OBSERVED)
-    notes = [
-        f"Each well's initial rate comes from its first {np.nanmin(counts):.0f} to {np.nanmax(counts):.0f} readings, "
-        f"corrected for their bend{f' and a dead time of {dead_time:g}' * bool(dead_time)}."
-    ]
+    used = " to ".join(dict.fromkeys(f"{count:.0f}" for count in (np.nanmin(counts), np.nanmax(counts))))
+    delay = f" and a dead time of {dead_time:g} {clock or ''}".rstrip() * bool(dead_time)
+    notes = [f"Each well's initial rate comes from its first {used} readings, corrected for their bend{delay}."]
     if short := [name for name, rate in zip(tracks.wells, rates, strict=True) if np.isnan(rate)]:
         notes.append(f"These have under three plain readings, and so no rate: {listing(short)}.")
     rates_table = replace(
