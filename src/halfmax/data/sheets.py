@@ -59,13 +59,16 @@ class Sheet:
         return list(islice(self.records(), HEADER_WITHIN))
 
 
-def open_sheets(path: Path, rank: Callable[[Sheet], tuple[int, ...] | None] = lambda _: None) -> list[Sheet]:
+def open_sheets(
+    path: Path, rank: Callable[[Sheet], tuple[int, ...] | None] = lambda _: None, *, fill_merged: bool = False
+) -> list[Sheet]:
     """The path `-` is stdin. Text is split at the separator whose `rank` is lowest, or else at the likeliest."""
     source = source_name(path)
     if path.suffix.lower() in WORKBOOKS:
         from halfmax.data.workbooks import grids
 
-        return [Sheet(source, name, rows) for name, rows in grids(read_bytes(path, MAX_BYTES), source).items()]
+        found_grids = grids(read_bytes(path, MAX_BYTES), source, fill_merged=fill_merged)
+        return [Sheet(source, name, rows) for name, rows in found_grids.items()]
     text = read_text(path, MAX_BYTES)
     check_size(source, rows=max(text.count("\n"), text.count("\r")))
     tops = {mark: list(islice(split(text[:_TOP_CHARACTERS], mark, source), _TOP_LINES)) for mark in SEPARATORS}

@@ -18,10 +18,12 @@ _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(
 _ODS_REPEATS = re.compile(rb"""-repeated=["'](\d{1,18})""")
 
 
-def grids(raw: bytes, source: str) -> dict[str, list[list[str | float]]]:
+def grids(raw: bytes, source: str, *, fill_merged: bool = False) -> dict[str, list[list[str | float]]]:
+    """A merged range has its value in the first cell alone, unless it is to be filled."""
     try:
         if raw.startswith(b"PK"):
             _check_archive(raw, source)
+            fill_merged = fill_merged and not _is_ods_without_merges(raw, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         found: dict[str, list[list[str | float]]] = {}
         cells = 0
@@ -29,11 +31,16 @@ def grids(raw: bytes, source: str) -> dict[str, list[list[str | float]]]:
             found[about.name] = []
             if about.typ != SheetTypeEnum.WorkSheet:
                 continue
-            if (sheet := book.get_sheet_by_name(about.name, load_merged_cells=False)).end:
+            if (sheet := book.get_sheet_by_name(about.name, load_merged_cells=fill_merged)).end:
                 rows, columns = sheet.end[0] + 1, sheet.end[1] + 1
                 check_size(source, rows, columns, cells := cells + rows * columns)
                 grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
                 found[about.name] = [list(map(_cell, row)) for row in grid]
+                for (top, left), (bottom, right) in sheet.merged_cell_ranges if fill_merged else ():
+                    held, width = found[about.name][top : bottom + 1], min(right + 1, columns) - left
+                    check_size(source, cells=(cells := cells + len(held) * max(width, 0)))
+                    for row in held if width > 0 else ():
+                        row[left : left + width] = [held[0][left]] * width
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     # A damaged file fails in many ways, and a panic of the Rust reader is no Exception.
@@ -43,6 +50,15 @@ def grids(raw: bytes, source: str) -> dict[str, list[list[str | float]]]:
             "name. Save it again as .xlsx or .csv."
         ) from None
     return found
+
+
+def _is_ods_without_merges(raw: bytes, source: str) -> bool:
+    """The reader can't tell where an ODS file's merged cells are, so one that has any is refused."""
+    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        is_ods = "content.xml" in archive.namelist()
+        if is_ods and b"<table:covered-table-cell" in archive.read("content.xml"):
+            raise InputError(f"{source} has merged cells, which can't be read from .ods. Save it as .xlsx.")
+    return is_ods
 
 
 def _check_archive(raw: bytes, source: str) -> None:

@@ -1,36 +1,38 @@
 """What each well of a plate holds, from plate-shaped grids or from a table with a row for each well."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from halfmax.data import cells
-from halfmax.data.bench.well_roles import EXCLUDED, ROLE, SAMPLE, STANDARD, role_of, unknown_role
-from halfmax.data.dataset import CONCENTRATIONS, SUBSTRATE_LEFT, Column, Dataset
-from halfmax.data.headers import ALIASES, column_name, column_unit, split_header
-from halfmax.data.sheets import Cell, Sheet, open_sheets
+from halfmax.data.bench.layout_cells import AMOUNTS as AMOUNTS
+from halfmax.data.bench.layout_cells import Entry, check_same_unit, entries_of, usual_name
+from halfmax.data.bench.well_roles import (
+    EXCLUDED,
+    ROLE,
+    SAMPLE,
+    STANDARD,
+    is_signed_control,
+    plain_role,
+    role_of,
+    unknown_role,
+)
+from halfmax.data.dataset import SUBSTRATE_LEFT, Column, Dataset
+from halfmax.data.headers import column_name, column_unit, split_header
+from halfmax.data.sheets import open_sheets
 from halfmax.data.units import Unit, parse_unit
 from halfmax.data.wells import row_letters, well_name
 from halfmax.errors import InputError, listing, plural, quote
 
-AMOUNTS = (*CONCENTRATIONS, "dose", "ligand", STANDARD)
+_KINDS_OF_WELL = ("content", "contents", "type", "well_type", "sample_type")
 _PLATES = ((8, 12), (16, 24), (32, 48))
 _EXPECTED = (
     "Give grids with the columns' numbers on top, the rows' letters on the left and a title like 'substrate (uM)', or "
     "a table with a 'well' column. 'halfmax convert EXPORT --template' writes one."
 )
-
-
-@dataclass(frozen=True)
-class Entry:
-    header: str
-    well: str
-    text: str
-    place: str
 
 
 @dataclass
@@ -50,40 +52,63 @@ class Layout:
 
 
 def read_layout(path: Path) -> Layout:
-    entries = [entry for sheet in open_sheets(path) for entry in (*_grids(sheet), *_long_table(sheet))]
+    entries = [entry for sheet in open_sheets(path, fill_merged=True) for entry in entries_of(sheet)]
     if not entries:
         raise InputError(f"{path.name} holds no layout, or one that isn't filled in. {_EXPECTED}")
     layout, marks = Layout(path.name), cells.decimal_marks({entry.text for entry in entries})
     names = {header: _name(header, entries) for header in dict.fromkeys(entry.header for entry in entries)}
+    implied: list[tuple[Entry, str]] = []
     for entry in entries:
         name, role = names[entry.header], role_of(entry.text)
-        if name == ROLE and role is None:
+        if (name == ROLE and role is None) or (name in (*AMOUNTS, *_KINDS_OF_WELL) and is_signed_control(entry.text)):
             raise InputError(f"{entry.place}: well {entry.well} has {unknown_role(entry.text)}")
         if name == ROLE or (name in AMOUNTS and role):
             layout.enter(ROLE, entry, role or SAMPLE)
         elif name in AMOUNTS:
             layout.enter(name, entry, _amount(entry, name, layout, marks))
+        elif meant := _role_in_label(name, entry.text):
+            implied.append((entry, meant))
         else:
             layout.units[name] = column_unit(entry.header, name)
             is_decimal = marks == {","} and re.fullmatch(r"-?\d+,\d+", entry.text)
             layout.enter(name, entry, entry.text.replace(",", ".") if is_decimal else cells.unguard_text(entry.text))
-    for well in layout.values.get(STANDARD, ()):
-        if layout.values.setdefault(ROLE, {}).get(well, SAMPLE) == SAMPLE and well not in layout.values.get(
-            "substrate", {}
-        ):
-            layout.values[ROLE][well] = STANDARD
+    implied += [(entry, STANDARD) for entry in entries if names[entry.header] == STANDARD and not role_of(entry.text)]
+    for entry, meant in implied:
+        # The template marks every well as a sample, so that word yields.
+        if layout.values.get(ROLE, {}).get(entry.well, SAMPLE) == SAMPLE and not _is_reaction(entry, layout):
+            layout.values.setdefault(ROLE, {})[entry.well] = meant
     return layout
+
+
+def _role_in_label(name: str, text: str) -> str | None:
+    """Readers number their blanks and standards. A standard buffer, say, is no standard."""
+    numbered = re.fullmatch(r"(blank|blk|standard|std)_?[a-z]?\d*", column_name(text))
+    role = plain_role(numbered[1] if numbered else text)
+    return None if role == STANDARD and name not in (*_KINDS_OF_WELL, "sample") else role
+
+
+def _is_reaction(entry: Entry, layout: Layout) -> bool:
+    """Under the title `product`, an amount beside a substrate may as well have been added to inhibit."""
+    if not column_name(entry.header).startswith("product") or usual_name(entry.header) != STANDARD:
+        return False
+    if not layout.values.get("substrate", {}).get(entry.well):
+        return False
+    if layout.values.get(STANDARD, {}).get(entry.well):
+        raise InputError(
+            f"{entry.place}: well {entry.well} has the product {quote(entry.text)} and a substrate too. Title it "
+            "'standard' if it calibrates the signal, or 'added product' if it is in the reaction."
+        )
+    return True
 
 
 def _name(header: str, entries: Sequence[Entry]) -> str:
     """Product in a layout is a standard's. A column headed `enzyme` may hold names and not amounts."""
-    name = re.sub(r"_(concentrations?|conc)$", "", column_name(header))
-    usual = {alias: role for role in ("substrate", "inhibitor") for alias in ALIASES[role]}
-    name = {**usual, "product": STANDARD, "standards": STANDARD, "type": ROLE, "roles": ROLE}.get(name, name)
+    name = usual_name(header)
     own = [entry.text for entry in entries if entry.header == header and not role_of(entry.text)]
     if name == ROLE and column_name(header) == "type" and own:
         return "type"
-    return f"{name}_name" if name in AMOUNTS and own and all(text[0].isalpha() for text in own) else name
+    is_names = all(text[0].isalpha() for text in own) and not all(map(is_signed_control, own))
+    return f"{name}_name" if name in AMOUNTS and is_names else name
 
 
 def _amount(entry: Entry, name: str, layout: Layout, marks: set[str]) -> float:
@@ -100,7 +125,9 @@ def _amount(entry: Entry, name: str, layout: Layout, marks: set[str]) -> float:
             f"{entry.place}: well {entry.well} has {quote(entry.text)} for its {name}. Give an amount from zero up, or "
             "a role such as blank."
         )
-    unit = parse_unit(found[2] or split_header(entry.header)[1], concentration=True)
+    own = entry.text if found[2] else entry.header
+    check_same_unit(own, found[2] or split_header(entry.header)[1], entry.unit, entry.place)
+    unit = parse_unit(found[2] or entry.unit or split_header(entry.header)[1], concentration=True)
     if float(number) == 0:
         return 0.0
     wanted = layout.units.setdefault(name, unit)
@@ -110,71 +137,6 @@ def _amount(entry: Entry, name: str, layout: Layout, marks: set[str]) -> float:
             f"{wanted or 'none'}. Give one unit in the title, as in '{name} (uM)'."
         )
     return float(number) * factor
-
-
-def _text(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
-
-
-def _entries(sheet: Sheet, row: int, pairs: Iterator[tuple[str, str, Cell]]) -> Iterator[Entry]:
-    for header, well, cell in pairs:
-        if _text(cell).lower() not in cells.MISSING:
-            yield Entry(header, well, _text(cell), sheet.place(row))
-
-
-def _grids(sheet: Sheet) -> Iterator[Entry]:
-    for top, row in enumerate(sheet.rows[:-1]):
-        for left, cell in enumerate(sheet.rows[top + 1]):
-            numbers = list(takewhile(str.isdecimal, map(_text, row[left + 1 : left + 50]))) if _is_row(cell) else []
-            if not numbers or _is_row(row[left]) or not all(well_name(f"A{number}") for number in numbers):
-                continue
-            if np.any(np.diff(list(map(int, numbers))) != 1):
-                continue
-            title = _title(sheet, top, left)
-            for index in range(top + 1, len(sheet.rows)):
-                letter, *held = sheet.rows[index][left:] or [""]
-                if not _is_row(letter):
-                    break
-                wells = (str(well_name(f"{letter}{number}")) for number in numbers)
-                yield from _entries(sheet, index, ((title, *each) for each in zip(wells, held, strict=False)))
-
-
-def _is_row(cell: Cell) -> bool:
-    return isinstance(cell, str) and cell.isalpha() and well_name(cell + "1") is not None
-
-
-def _title(sheet: Sheet, top: int, left: int) -> str:
-    """In the corner, or just above it, or else the sheet's name."""
-    above = (cell for row in reversed(sheet.rows[max(top - 2, 0) : top]) for cell in row[left : left + 2])
-    titles = [cell for cell in (sheet.rows[top][left], *above) if isinstance(cell, str) and column_name(cell)]
-    titles = [each for each in titles if not _is_row(each) and column_name(each) not in ("row", "well")]
-    if not titles and (not sheet.name or re.fullmatch(r"\D{0,8} ?\d+", sheet.name)):
-        raise InputError(
-            f"{sheet.place(top)} starts a grid with no title. Put one in its corner, like 'substrate (uM)'."
-        )
-    return titles[0] if titles else sheet.name
-
-
-def _long_table(sheet: Sheet) -> Iterator[Entry]:
-    for top, row in enumerate(sheet.rows[:100]):
-        headers = [_text(cell) for cell in row]
-        column = next(
-            (
-                index
-                for index, each in enumerate(headers)
-                if column_name(each) in ("well", "wells", "well_id", "position")
-            ),
-            None,
-        )
-        below = [(index, cells) for index, cells in enumerate(sheet.rows) if index > top and any(map(_text, cells))]
-        if column is None or not below or not well_name((below[0][1][column:] or [""])[0]):
-            continue
-        for index, held in below:
-            if (well := well_name(named := (held[column:] or [""])[0])) is None:
-                raise InputError(f"{sheet.place(index)} has {quote(named)} for a well. Write it like A1 or A01.")
-            others = ((header, well, cell) for header, cell in zip(headers, held, strict=False) if column_name(header))
-            yield from _entries(sheet, index, (each for each in others if each[0] != headers[column]))
-        return
 
 
 def with_layout(table: Dataset, layout: Layout) -> Dataset:
