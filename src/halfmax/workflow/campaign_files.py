@@ -12,7 +12,7 @@ import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ import tomli_w
 from filelock import FileLock
 
 from halfmax.analysis.result import FORMAT
+from halfmax.data.bench.options import Bench
 from halfmax.data.dataset import Dataset
 from halfmax.data.reading import read_as, to_csv
 from halfmax.errors import InputError
@@ -34,6 +35,17 @@ _LOCK, _SCRATCH = ".halfmax.lock", ".halfmax-step-"
 
 
 @dataclass(frozen=True)
+class Start:
+    """The options that the first table used up, as typed, for later ones. And whether nothing calibrated it."""
+
+    bench: Bench = field(default_factory=Bench)
+    where: list[str] = field(default_factory=list)
+    skip: str | float | None = None
+    until: str | float | None = None
+    in_signal_units: bool = False
+
+
+@dataclass(frozen=True)
 class Step:
     """`action` is start, add, add-model or drop, and `source` names what it concerns."""
 
@@ -44,6 +56,7 @@ class Step:
     table: Dataset | None = None
     dropped_round: int | None = None
     decision: dict[str, Any] | None = None
+    start: Start | None = None
 
     @property
     def is_round(self) -> bool:
@@ -88,6 +101,7 @@ def _read_step(folder: Path) -> Step:
         aim = parse_aim(tomllib.loads((folder / AIM_FILE).read_text("utf-8")))
         decided = folder / DECIDED
         decision = json.loads((decided / DECISION_FILE).read_bytes()) if decided.exists() else None
+        start = about.get("start")
         return Step(
             about["action"],
             about["source"],
@@ -96,6 +110,7 @@ def _read_step(folder: Path) -> Step:
             table,
             about["dropped_round"],
             decision,
+            Start(**{**start, "bench": Bench(**start["bench"])}) if start else None,
         )
     except InputError:
         raise
@@ -105,8 +120,9 @@ def _read_step(folder: Path) -> Step:
 
 def write_step(folder: Path, step: Step) -> None:
     about = {"format": FORMAT, "action": step.action, "source": step.source, "dropped_round": step.dropped_round}
+    start = {"start": asdict(step.start)} if step.start else {}
     texts = {
-        STEP_FILE: to_json({**about, "has_table": step.table is not None}, 1),
+        STEP_FILE: to_json({**about, **start, "has_table": step.table is not None}, 1),
         STUDY_FILE: step.study.model_copy(update={"data": None}).to_toml(),
         AIM_FILE: tomli_w.dumps(step.aim.model_dump(exclude_none=True)),
         **({} if step.table is None else {DATA_FILE: to_csv(step.table)}),

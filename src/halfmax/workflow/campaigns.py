@@ -13,7 +13,6 @@ from halfmax.analysis.result import FORMAT
 from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source, read_as
 from halfmax.data.roles import Roles
-from halfmax.data.selection import lasting_tests
 from halfmax.errors import FailedFitError, InputError, listing, plural, quote
 from halfmax.inference.sample import Progress
 from halfmax.reporting.campaign_text import status_text
@@ -21,7 +20,8 @@ from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow import campaign_files as files
 from halfmax.workflow.aims import Aim, parse_aim
 from halfmax.workflow.campaign_files import Step
-from halfmax.workflow.opening import Job, open_job
+from halfmax.workflow.campaign_tables import carried, first_round, later_round, notes_without
+from halfmax.workflow.opening import Job
 from halfmax.workflow.planning import is_planned
 from halfmax.workflow.proposals import check_aim, prior_fits, proposal_for
 from halfmax.workflow.rounds import aim_now, assumptions, check_new, counted_rounds, job_of, lasting_study
@@ -94,10 +94,8 @@ class Campaign:
         It takes the options of `fit` and of `design`. `wells` is 8 unless given, and `budget` is for all later rounds.
         """
         aim = parse_aim({"wells": USUAL_WELLS, **_given({name: options.pop(name, None) for name in Aim.model_fields})})
-        job, folder = open_job(data, {"models": models, **options}), Path(folder)
-        if job.study.by:
-            raise InputError("A campaign follows one enzyme. Choose its rows with --where in place of --by.")
-        step = _checked([Step("start", job.table.source, job.study, aim, job.table)], job.optional_priors)
+        (job, start), folder = first_round(data, {"models": models, **options}), Path(folder)
+        step = _checked([Step("start", job.table.source, job.study, aim, job.table, start=start)], job.optional_priors)
         with reporting_errors(folder):
             folder.mkdir(parents=True, exist_ok=True)
         with files.locked(folder):
@@ -112,16 +110,15 @@ class Campaign:
         """A new round. Options of `design`, such as `wells` or `budget`, change from here on.
 
         `where`, `exclude` and the options for reading, such as `layout`, apply to this table. So does the start's
-        `where` on a label, if the table has that column.
+        `where` on a label, if the table has that column. A raw table is treated as the first was.
         """
         reading = {name: options.pop(name, None) for name in (*READING_OPTIONS, "layout", "extinction", "path_length")}
-        models = [each.model_dump() for each in files.read_steps(self.folder)[-1].study.models]
-        job = open_job(data, {"models": models, "where": where, "exclude": exclude, **reading})
-        table, given, aim = job.table.with_readings(), job.study, options
+        earlier = files.read_steps(self.folder)
+        models = [each.model_dump() for each in earlier[-1].study.models]
+        study, table = later_round(data, {"models": models, "where": where, "exclude": exclude, **reading}, earlier[0])
 
         def added(steps: list[Step]) -> Step:
-            tests = given.where or lasting_tests(table, steps[0].study.where)
-            step = _following(steps, "add", table.source, aim, table, where=tests, exclude=given.exclude)
+            step = _following(steps, "add", table.source, options, table, **carried(steps, study))
             check_new(step, steps)
             return step
 
@@ -153,7 +150,8 @@ class Campaign:
                 raise InputError(
                     "That is the only round, and the priors were scaled by the first. Start a new campaign."
                 )
-            return replace(_following(steps, "drop", f"round {round}", aim), dropped_round=round)
+            notes = notes_without(steps[-1].study, round)
+            return replace(_following(steps, "drop", f"round {round}", aim, notes=notes), dropped_round=round)
 
         return self._change(dropped)
 

@@ -13,6 +13,7 @@ from halfmax.engine.screening import screened
 from halfmax.engine.wells import problem_for
 from halfmax.errors import InputError, listing, quote, suggestion
 from halfmax.models.building import build_model
+from halfmax.models.calibration import CALIBRATION
 from halfmax.models.catalogue import find_law
 from halfmax.models.choices import Choices, given_prior, with_level_priors
 from halfmax.models.doses import DOSE_RESPONSE, Assay
@@ -56,6 +57,8 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
     for choice, law in zip(study.models, laws, strict=True):
         fingerprints.append(_fingerprint(study, "; ".join(law.lines), data))
         stored = choice.default_priors if choice.defaults_for in (fingerprints[-1], ANY_DATA) else {}
+        # Its prior is the calibration's error, which may have changed since a folder stored it.
+        stored = {name: spec for name, spec in stored.items() if name != CALIBRATION}
         priors = {**study.priors, **choice.priors}
         choices = Choices(
             study.errors or "",
@@ -153,7 +156,7 @@ def _with_default_priors(study: Study, choice: ModelChoice, model: Model, finger
     defaults = {
         label: prior.text()
         for each in model.parameters
-        if not each.spread and given_prior(each.name, given, model.settable) is None
+        if not each.spread and each.name != CALIBRATION and given_prior(each.name, given, model.settable) is None
         for label, prior in [
             (each.name, each.prior),
             *((f"{each.name}[{level}]", own) for level, own in each.level_priors.items()),
