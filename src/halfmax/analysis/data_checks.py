@@ -135,5 +135,6 @@ def rows_left_out(data: Dataset) -> Iterator[Finding]:
     for code, (statuses, reason) in reasons.items():
         rows = np.isin(data.status, statuses)
         if count := int(rows.sum()):
-            places = f"{data.row_word}{'s' if count > 1 else ''} {listing(data.lines[rows], 8)}"
+            lines = np.unique(data.lines[rows])
+            places = f"{data.row_word}{'s' if len(lines) > 1 else ''} {listing(lines, 8)}"
             yield Finding(code, f"{plural(count, 'row')} ({places}) {'were' if count > 1 else 'was'} {reason}.")

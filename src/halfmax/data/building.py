@@ -8,6 +8,7 @@ import numpy as np
 
 from halfmax.arrays import Floats, Integers, Labels
 from halfmax.data import cells
+from halfmax.data.bench.well_roles import SAMPLE, roles_by_row
 from halfmax.data.dataset import CONCENTRATIONS, Column, Dataset, Status
 from halfmax.data.headers import column_unit
 from halfmax.data.tables import Table
@@ -162,9 +163,7 @@ def _without_blank_rows(dataset: Dataset, conditions: list[str]) -> Dataset:
 
     Blanks, standards and controls need no concentrations.
     """
-    keep, is_sample = np.ones(len(dataset), dtype=bool), np.ones(len(dataset), dtype=bool)
-    if "role" in dataset.columns:
-        is_sample = np.array([role.lower() in (*cells.MISSING, "sample") for role in dataset.labels("role")])
+    keep, is_sample = np.ones(len(dataset), dtype=bool), roles_by_row(dataset) == SAMPLE
     for name in conditions:
         empty = np.isnan(dataset.numbers(name)) & (is_sample | (name == "time"))
         for row in np.flatnonzero(empty & dataset.fitted)[:1]:

@@ -139,6 +139,9 @@ def _shared_words(names: list[str]) -> str:
 def _residuals(fit: Fit, expected: Floats) -> tuple[Floats, str]:
     """Where the noise grows with the reading by its very kind, they are scaled by it."""
     errors, readings = fit.model.errors, fit.data.readings
+    # A limit that the fit lies beyond is met, however far beyond.
+    readings = np.where(fit.data.status == Status.ABOVE, np.maximum(readings, expected), readings)
+    readings = np.where(fit.data.status == Status.BELOW, np.minimum(readings, expected), readings)
     if errors.is_additive:
         return readings - expected, "residual"
     scale = white_scale(errors, expected, fit.problem.terms(np.median(fit.values, axis=0)))

@@ -28,8 +28,10 @@ def as_inhibition(table: Dataset, dose: str, grouping: Sequence[str], *, has_bla
         raise InputError(f"{table.source} has controls but no sample wells. Give some a dose in the layout.")
     apart = [name for name in conditions(table) if name in (*grouping, "compound", *AMOUNTS, *PLATES) and name != dose]
     group, pieces, notes = kinds(table, apart), [], []
-    for own, highs in served(table, is_sample, is_high & table.observed, ignoring=[dose], may_borrow=False):
-        for samples, lows in served(table, own, is_low & table.observed, ignoring=[dose], may_borrow=True):
+    # A control holds no compound, whatever row it is in.
+    left = [dose, "compound"]
+    for own, highs in served(table, is_sample, is_high & table.observed, ignoring=left, may_borrow=False):
+        for samples, lows in served(table, own, is_low & table.observed, ignoring=left, may_borrow=True):
             _check_amounts(table, samples, highs, dose)
             top, window, note = _scale(table, samples, highs, lows, has_blanks=has_blanks)
             notes.append(note)

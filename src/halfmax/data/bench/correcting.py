@@ -24,7 +24,8 @@ from halfmax.errors import InputError, listing
 def corrected(table: Dataset, bench: Bench, grouping: Sequence[str]) -> tuple[Dataset, Bench]:
     """The samples alone, and what is left to do: the options for that, with the calibration's error."""
     roles = roles_by_row(table)
-    is_plain = bool(np.all(roles == SAMPLE)) and not (ROLE in table.columns and SAMPLE in table.labels(ROLE))
+    words = set(table.labels(ROLE)) - {""} if ROLE in table.columns else set()
+    is_plain = bool(np.all(roles == SAMPLE)) and words != {SAMPLE}
     if is_plain and bench.extinction is None and bench.path_length is None:
         return table, bench
     if not is_plain:
