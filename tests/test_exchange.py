@@ -183,6 +183,16 @@ def test_added_product_and_stoichiometry(read):
     assert "observe product = (red - red(0))*0.5" in data.own_model
 
 
+def test_stoichiometry_counts_through_several_steps(read):
+    content = document()
+    content["small_molecules"].append({"id": "half"})
+    content["reactions"][0]["products"] = [{"species_id": "half", "stoichiometry": 2}]
+    content["reactions"].append({"id": "q", "reactants": [{"species_id": "half"}], "products": [{"species_id": "red"}]})
+    for well in wells(content):
+        well[2] = entry("red", 0, [0, 2, 4])
+    assert read(content).readings.tolist() == [0, 1, 2] * 2
+
+
 def test_absorbance_is_no_concentration(read):
     content = document()
     for well in wells(content):

@@ -112,6 +112,9 @@ ONE_CHANNEL = {
     "own times": "Time [s]|A1|Time [s]|B2\n0|0.1|0|0.3\n90|0.2|90|0.4",
     "in parts": PREAMBLE + "Time|A1\n0:00:00|0.1\n0:01:30|0.2\n\nTime|B2\n0:00:00|0.3\n0:01:30|0.4",
     "with a remark": PREAMBLE + "Time|A1|B2\n0:00:00|0.1|0.3\n\npaused\n0:01:30|0.2|0.4",
+    "with remarks": PREAMBLE + "Time|A1|B2\n0:00:00|0.1|0.3\npaused\nresumed\n0:01:30|0.2|0.4",
+    "down with remarks": PREAMBLE + "Time [s]|0|90\nA1|0.1|0.2\npaused\nresumed\nB2|0.3|0.4",
+    "long with remarks": "Well|Time [s]|Value\nA1|0|0.1\nA1|90|0.2\npaused\nresumed\nB2|0|0.3\nB2|90|0.4",
     "corrected too": "340\nTime|A1|B2\n0:00:00|0.1|0.3\n0:01:30|0.2|0.4\n\n"
     "Blank 340\nTime|A1|B2\n0:00:00|0|0\n0:01:30|1|1",
     "gen5 down": "340\n\nTime|0:00:00|0:01:30|0:00:00\nT° 340|25|25|\nA1|0.1|0.2|\nB2|0.3|0.4|",
@@ -224,6 +227,25 @@ def test_grids_of_names_between_numbered_reads_are_passed_over():
     assert curves(read(text, interval="90s")) == EXPECTED
 
 
+def test_grids_lose_no_columns_or_reads_unsaid():
+    grids = [f"Cycle {n} ({n} min)\n|3|4|7|8\nB|1|2|3|{n}\n\n" for n in (1, 2, 3)]
+    data = read(PREAMBLE + "".join(grids[:2]) + "Injection volume 10\n" + grids[2])
+    assert (list(curves(data)), curves(data)["B8"]) == (["B3", "B4", "B7", "B8"], [(60, 1), (120, 2)])
+    assert "1 read left out as no readings, first 'Injection volume 10'" in " ".join(data.notes)
+
+
+def test_a_workbooks_clock_goes_past_a_day():
+    data = read("Time|A1|A2\n12:00:00|1|2\n1900-01-01|2|3\n1900-01-02T01:30:00|3|4")
+    assert [time / 3600 for time, _ in curves(data)["A1"]] == [12, 24, 49.5]
+
+
+@pytest.mark.parametrize("channel", ["Plate 2 340", "Blank 340"])
+def test_a_wavelength_alone_is_not_the_channel_asked_for(channel):
+    table = "Time [s]|A1|A2\n0|1|2\n30|2|3\n\n"
+    with pytest.raises(InputError, match="has no channel"):
+        read(f"{PREAMBLE}Plate 1\n340\n{table}Blank 340\n{table}Plate 2\n420\n{table}", channel=channel)
+
+
 def test_sizes_are_limited(monkeypatch):
     monkeypatch.setattr("halfmax.data.exports.blocks.MAX_READINGS", 3)
     with pytest.raises(InputError, match="limit of 3 readings"):
@@ -246,6 +268,10 @@ def test_options_settle_what_is_open():
         ("Time [s]|A1|A2\n0|1|2\n30|2|oops", "line 7, well A2: 'oops' is not a reading"),
         ("Time [s]|A1|A2\n0|1,234|2\n30|2|3", "'1,234' may stand for decimals or for thousands"),
         ("Time [s]|Temp|A1|A2\n0|25,5|1.234|987\n30|25,5|2|3", "'1.234' may stand for"),
+        ("Time [s]|A1|A2\n0|987|900\n30|1.200|950", "'1.200' may stand for"),
+        ("Time|A1|A2\n0 s|1.5|2\n1,200 s|2.5|3", "'1,200 s' is not a time"),
+        ("Time [s]|A1|A2\n0|0|5|0|7\n30|0|6|0|8", "line 6 has more numbers than there are headers"),
+        ("Well|Time [s]|Abs\nA1|0|0|5\nA1|30|0|6", "more numbers than there are headers"),
         ("Time [s]|A1|A2\n0|1|2\n|2|3\n60|3|4", "line 7: '' is not a time"),
         ("Time [s]|A1|A2\n0|1|2\n30|2|3\n20|3|4", "20 s follows 30 s"),
         ("Time [s]|A1|A2|A2\n0|1|2|3\n30|2|3|4", "A2 is named twice"),

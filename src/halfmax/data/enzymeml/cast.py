@@ -71,8 +71,27 @@ def cast_of(document: Document, roles: Roles) -> Cast:
     # Several products stay under their own names.
     if len(added) == 1 and added[0] not in parts.values():
         parts.setdefault("added_product", added[0])
-    costs = {each.reactants[substrate] / each.products[followed] for each in own if followed in each.products}
-    return Cast(parts, followed, costs.pop() if len(costs) == 1 else 1.0, chosen)
+    return Cast(parts, followed, _cost(document, substrate, followed), chosen)
+
+
+def _cost(document: Document, substrate: str, product: str) -> float:
+    """The substrate that one of the product takes, back along the steps between them. 1 if they leave it open."""
+    left, cost, name = _reached(document, substrate) - {product}, 1.0, product
+    while name != substrate:
+        steps = [each for each in document.reactions if name in each.products]
+        steps = [each for each in steps if substrate in each.reactants] or steps
+        ways = {
+            (source, count / each.products[name])
+            for each in steps
+            for source, count in each.reactants.items()
+            if source in left
+        }
+        if len(ways) != 1:
+            return 1.0
+        name, share = ways.pop()
+        cost *= share
+        left.remove(name)
+    return cost
 
 
 def _chosen(document: Document, roles: Roles) -> dict[str, str]:
@@ -129,11 +148,16 @@ def _falls(document: Document, species: str) -> bool:
     return sum(float(np.diff(each[~np.isnan(each)]).sum()) for each in curves) < 0
 
 
-def _made_from(document: Document, substrate: str) -> list[str]:
-    """The small molecules that it becomes, in any number of steps."""
+def _reached(document: Document, substrate: str) -> set[str]:
+    """Itself and all that it becomes, in any number of steps."""
     reached, proteins = {substrate}, set(document.of_kind("protein"))
     while new := {n for r in document.reactions if reached & set(r.reactants) for n in r.products} - reached - proteins:
         reached |= new
+    return reached
+
+
+def _made_from(document: Document, substrate: str) -> list[str]:
+    reached = _reached(document, substrate)
     return [name for name in document.of_kind("molecule") if name in reached - {substrate}]
 
 

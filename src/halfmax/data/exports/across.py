@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from halfmax.data.exports.blocks import Block, Found, Read, block_of, blocks_of, check_size
-from halfmax.data.exports.clock import is_duration, is_time
+from halfmax.data.exports.blocks import Block, Found, Read, block_of, blocks_of, check_size, with_strays
+from halfmax.data.exports.clock import is_duration, is_later, is_time
 from halfmax.data.exports.grids import heads_grid
 from halfmax.data.exports.heading import Heading
 from halfmax.data.exports.values import is_number, is_reading
@@ -22,6 +22,7 @@ from halfmax.data.exports.words import (
     is_blank,
     kind_of,
     next_filled,
+    past_remarks,
     text_of,
     well_of,
 )
@@ -183,6 +184,8 @@ def _read_part(table: Table, start: int, part: _Part, labels: list[int]) -> Foun
     if reads and not part.clock and _heads_times(table.rows, end, part):
         return _with_own_times(table, end, part, reads)
     blocks = blocks_of(reads, list(part.wells.values()), part.clock, table.heading)
+    if not table.origins:
+        blocks = with_strays(blocks, start, indices)
     if untimed:
         where = (
             plural(len(untimed), "column") if table.origins else f"{table.heading.sheet.row_word} {listing(untimed)}"
@@ -218,6 +221,9 @@ def _body(table: Table, start: int, part: _Part, labels: list[int]) -> tuple[lis
                 raise _no_time(table, index, part)
             if not any(COMPUTED.search(text_of(at(row, column))) for column in labels):
                 untimed.append(index + 1)
+        elif reads and is_later(at(past_remarks(rows, index), part.key), at(rows[reads[-1]], part.key)):
+            # However much is said about a pause, the run goes on after it.
+            continue
         elif (remarks := remarks + 1) > (1 if reads else _MOST_HEADER_ROWS):
             break
     return reads, untimed, end

@@ -11,8 +11,8 @@ import numpy as np
 from halfmax.arrays import Flags, Floats, Integers
 from halfmax.data.exports.clock import read_times
 from halfmax.data.exports.heading import Heading, Plate
-from halfmax.data.exports.values import AMBIGUOUS, EMPTY, UNREADABLE, marks_in, read_cells
-from halfmax.data.exports.words import WELL_NAMES, Row, text_of
+from halfmax.data.exports.values import AMBIGUOUS, EMPTY, UNREADABLE, is_number, marks_in, may_be_thousands, read_cells
+from halfmax.data.exports.words import WELL_NAMES, Row, at, text_of
 from halfmax.data.sheets import Cell, Sheet
 from halfmax.errors import InputError, quote
 
@@ -91,7 +91,7 @@ def blocks_of(reads: list[Read], wells: list[int], clock: str | None, heading: H
     blocks: list[Block] = []
     for label, alike in by_label.items():
         times = [read.time for read in alike]
-        starts = [at for at, pair in enumerate(pairwise(times)) if pair == tuple(times[:2]) and pair[0] != pair[1]]
+        starts = [each for each, pair in enumerate(pairwise(times)) if pair == tuple(times[:2]) and pair[0] != pair[1]]
         check_size(heading.sheet, blocks=len(by_label) + len(blocks) + len(starts))
         for start, stop in pairwise([*(starts or [0]), len(alike)]):
             run = alike[start:stop]
@@ -124,6 +124,8 @@ def block_of(
     temperatures = [re.sub(r" ?\W?C$", "", cell) if isinstance(cell, str) else cell for cell in temperatures]
     marks = marks_in(times, temperatures, cells)
     values, status = read_cells(cells, marks)
+    if not marks:
+        status[may_be_thousands(cells, values)] = AMBIGUOUS
     clock = clock and heading.clock(clock)
     each = len(cells) // len(times)
     seconds = np.repeat(read_times(times, clock, marks) if clock else read_cells(times, marks)[0], each)
@@ -151,6 +153,24 @@ def block_of(
             "Export the plate with decimal points and no thousands marks."
         )
     return replace(block.take(kept), fault=fault, is_cut_short=bool(len(kept) < np.sum(last[wells] >= 0)))
+
+
+def with_strays(blocks: list[Block], header: int, body: list[int]) -> list[Block]:
+    """A number just past the headers shows that a row of text has slipped. In a workbook, it is somebody's own sum."""
+    if not blocks:
+        return blocks
+    sheet = blocks[0].sheet
+    past = max(column for column, cell in enumerate(sheet.rows[header]) if cell != "") + 1
+    stray = next((index for index in body if is_number(at(sheet.rows[index], past))), None)
+    if stray is None:
+        return blocks
+    if sheet.name:
+        return [block.noted(f"Left out, with no header: column {past + 1}.") for block in blocks]
+    fault = (
+        f"{sheet.place(stray)} has more numbers than there are headers, so its readings may be in the wrong columns. "
+        "Remove the extra cells or give them a header. Decimal commas need tabs or semicolons between the cells."
+    )
+    return [replace(block, fault=block.fault or fault) for block in blocks]
 
 
 def joined(blocks: list[Block]) -> list[Block]:

@@ -95,10 +95,12 @@ def _matching(blocks: list[Block], channel: str) -> list[Block]:
     if number is not None and number < _SHORTEST_WAVELENGTH:
         return blocks[number - 1 : number] if number else []
     wavelengths = {word for word in words if (whole_number(word) or 0) >= _SHORTEST_WAVELENGTH}
+    # A wavelength may go by another name, as OD340, but not stand in for another plate or a corrected copy.
+    numbers = set() if CORRECTED.search(channel) or not wavelengths else set(filter(str.isdecimal, words))
     return (
         [block for block in blocks if words == _words(block.label)]
         or [block for block in blocks if words and words <= _words(f"{block.plate.name} {block.label}")]
-        or [block for block in blocks if wavelengths and wavelengths <= _words(block.label)]
+        or [block for block in blocks if numbers and numbers <= _words(f"{block.plate.name} {block.label}")]
     )
 
 

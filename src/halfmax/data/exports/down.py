@@ -9,7 +9,7 @@ from halfmax.data.exports.clock import DURATION
 from halfmax.data.exports.grids import heads_grid
 from halfmax.data.exports.heading import Heading
 from halfmax.data.exports.values import is_number
-from halfmax.data.exports.words import WELL_NAMES, Row, filled, kind_of, next_filled, text_of, well_in
+from halfmax.data.exports.words import WELL_NAMES, Row, filled, kind_of, next_filled, past_remarks, text_of, well_in
 
 _MOST_HEADER_ROWS = 4
 _MOST_ROWS = 4 * len(WELL_NAMES)
@@ -45,11 +45,15 @@ def find_down(heading: Heading, start: int) -> Found | None:
 def _body(rows: list[Row], start: int) -> list[int]:
     """The rows of wells, with any between them: a remark or a mistyped name must not hide those below it."""
     body, index, last, remarks = list[int](), start, start, 0
+    seen: set[str] = set()
     while index < len(rows) and remarks < 2 and len(body) < _MOST_ROWS:
         row = rows[index]
         body.append(index)
-        if well_in(row):
+        if well := well_in(row):
+            seen.add(well[1])
             last, remarks = index, 0
+        elif len(filled(row)) == 1 and (after := well_in(past_remarks(rows, index))) and after[1] not in seen:
+            pass
         elif kind_of(filled(row)[0]) != "other" or heads_grid(rows, index) or not any(map(is_number, row[1:])):
             remarks += 1
         elif index == last + 1:

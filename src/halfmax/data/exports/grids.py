@@ -23,7 +23,7 @@ from halfmax.data.exports.words import (
     text_of,
     whole_number,
 )
-from halfmax.errors import InputError, quote
+from halfmax.errors import InputError, plural, quote
 
 type Rows = list[Row] | dict[int, Row]
 
@@ -42,7 +42,16 @@ def numbered_columns(row: Row) -> list[dict[int, int]]:
             runs[-1][column] = number - 1
         else:
             runs.append({column: number - 1})
-    return runs if all(len(run) > 1 for run in runs) else []
+    if not all(len(run) > 1 for run in runs):
+        return []
+    # Part of a plate may skip columns, as in 3, 4, 7, 8.
+    grids = runs[:1]
+    for run in runs[1:]:
+        if grids[-1].get(min(run) - 1, PLATE_WIDTH) < run[min(run)]:
+            grids[-1] |= run
+        else:
+            grids.append(run)
+    return grids
 
 
 def heads_grid(rows: list[Row], index: int) -> bool:
@@ -94,9 +103,14 @@ class Grids:
     _shapes: dict[tuple[str, str], set[tuple[int, int]]] = field(default_factory=dict)
     _stamp: Stamp = field(default_factory=Stamp)
     _stamped: list[str] = field(default_factory=list)
+    _kept: set[tuple[int | None, str | None]] = field(default_factory=set)
+    _passed: dict[tuple[int | None, str | None], str] = field(default_factory=dict)
 
     def blocks(self) -> list[Block]:
-        return [block for series in self.series for block in series.blocks()]
+        # A remark such as `Injection volume 10` makes the reads below it look like results.
+        lost = [title for stamp, title in self._passed.items() if stamp not in self._kept]
+        notes = [f"Warning: {plural(len(lost), 'read')} left out as no readings, first {title}." for title in lost[:1]]
+        return [block.noted(*notes) for series in self.series for block in series.blocks()]
 
     def find_lettered(self, heading: Heading, start: int) -> Found | None:
         rows, runs = heading.sheet.rows, numbered_columns(heading.sheet.rows[start])
@@ -176,7 +190,11 @@ class Grids:
         is_next = key in self._latest and heading.stamp.is_given
         is_text = sum(map(is_reading, cells)) * 2 < len(cells) and not is_next
         if is_text or COMPUTED.search(label):
+            if stamp.is_given and not is_text:
+                where = f"{quote(label)} at {heading.sheet.row_word} {min(places) + 1}"
+                self._passed.setdefault((stamp.count, stamp.time), where)
             return
+        self._kept.add((stamp.count, stamp.time))
         is_stamped = stamp.is_given
         clock = None if stamp.time is None else stamp.header
         series = self._latest.get(key)

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from halfmax.data.dataset import CONCENTRATIONS, RAW, rows_by_label
-from halfmax.data.exports.blocks import Found, Read, block_of, blocks_of, check_size
+from halfmax.data.exports.blocks import Found, Read, block_of, blocks_of, check_size, with_strays
 from halfmax.data.exports.clock import DURATION, is_time
 from halfmax.data.exports.heading import Heading
 from halfmax.data.exports.values import is_reading
@@ -20,6 +20,7 @@ from halfmax.data.exports.words import (
     filled,
     kind_of,
     next_filled,
+    past_remarks,
     text_of,
     well_of,
 )
@@ -87,7 +88,7 @@ def find_long(heading: Heading, start: int) -> Found | None:
                 blocks.append(block.take(np.lexsort((block.times, block.wells))))
     unread = [quote(headers[column]) for column in others if column not in channels]
     notes = (f"Columns left out: {listing(unread)}.",) if unread else ()
-    return Found([replace(block, notes=notes) for block in blocks], indices[-1] + 1)
+    return Found(with_strays([replace(block, notes=notes) for block in blocks], start, indices), indices[-1] + 1)
 
 
 def _column(rows: list[Row], column: int) -> Row:
@@ -106,11 +107,10 @@ def _body(heading: Heading, start: int, well_columns: list[int], key: int) -> tu
         if (well := known[name] if name in known else known.setdefault(name, well_of(name))) is not None:
             indices.append(index)
             wells.append(well)
-        elif wells and is_time(at(row, key)) and len(filled(row)) > 1 and indices[-1] == index - 1:
+        elif wells and is_time(at(row, key)) and len(filled(row)) > 1 and next_filled(rows, indices[-1] + 1) == index:
             raise InputError(f"{heading.sheet.place(index)}: {quote(name)} is not a well. Correct it, as in A1.")
         elif filled(row):
-            following = next_filled(rows, index + 1)
-            is_remark = following < len(rows) and well_of(at(rows[following], well_columns[0])) is not None
+            is_remark = well_of(at(past_remarks(rows, index + 1), well_columns[0])) is not None
             if not is_remark or kind_of(name) == "well":
                 break
     return indices, wells

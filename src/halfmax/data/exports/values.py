@@ -47,6 +47,16 @@ def read_cells(cells: Row, nearby_marks: set[str]) -> tuple[Floats, Integers]:
     return meanings[index, 0], meanings[:, 1].astype(np.int64)[index]
 
 
+def may_be_thousands(cells: Row, values: Floats) -> list[int]:
+    """Where 1.200 stands beside counts like 987, with nothing to show that its point is decimal."""
+    is_whole = values == np.round(values)
+    if not np.any(is_whole & (values >= 100) & (values < 1000)):
+        return []
+    parted = np.flatnonzero(np.isfinite(values) & ~is_whole).tolist()
+    texts = _texts(cells[index] for index in parted)
+    return parted if len(texts) == len(parted) and not decimal_marks(texts) else []
+
+
 def _texts(cells: Iterable[Cell]) -> list[str]:
     return [cell for cell in cells if isinstance(cell, str) and len(cell) <= LONGEST_TEXT]
 

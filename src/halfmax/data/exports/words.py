@@ -14,6 +14,7 @@ PLATE_WIDTH = 48
 WELL_NAMES = [f"{letters}{column + 1}" for letters in PLATE_ROWS for column in range(PLATE_WIDTH)]
 _POSITIONS = {name: position for position, name in enumerate(WELL_NAMES)}
 LONGEST_TEXT = 200
+_MOST_REMARKS = 20
 
 _KINDS: dict[Kind, re.Pattern[str]] = {
     "time": re.compile(
@@ -76,6 +77,11 @@ def filled(row: Row) -> Row:
 def next_filled(rows: list[Row], index: int) -> int:
     """The first row from `index` on that isn't blank, or the end."""
     return next((each for each in range(index, len(rows)) if not is_blank(rows[each])), len(rows))
+
+
+def past_remarks(rows: list[Row], index: int) -> Row:
+    """The first row from `index` on that is more than one cell of text, if one comes soon."""
+    return next((row for row in rows[index : index + _MOST_REMARKS] if len(filled(row)) > 1), [])
 
 
 def well_in(row: Row) -> tuple[int, str] | None:
