@@ -337,3 +337,13 @@ def test_damaged_exports_give_a_result_or_a_message():
         if data is not None:
             assert np.isfinite(data.readings[data.fitted]).all(), rows
             assert not data.has_curves or np.isfinite(data.numbers("time")).all(), rows
+
+
+def test_the_zeros_that_fill_a_stopped_run_are_no_readings(write):
+    table = hm.read(write("Time (s),A1,A2\n0,0.1,0.2\n10,0.2,0.4\n20,0.3,0.6\n30,0,0\n40,0,0\n"))
+    assert (table.readings.tolist(), "cut short" in " ".join(table.notes)) == ([0.1, 0.2, 0.3, 0.2, 0.4, 0.6], True)
+
+
+def test_a_column_with_no_header_between_wells_is_mentioned(write):
+    table = hm.read(write("Time (s),A1,,A3\n0,0.1,0.5,0.2\n10,0.2,0.6,0.4\n20,0.3,0.7,0.6\n"))
+    assert "Left out, as they name no well: column 3." in table.notes

@@ -99,6 +99,12 @@ def read_across(table: Table, start: int) -> Found | None:
     # With no unit of time it is an ordinary table, which needs none.
     if not blocks or (table.is_bare and not is_instruments and np.isinf(blocks[0].times).any()):
         return None
+    last = table.rows[end - 1]
+    others += [
+        f"{'row' if table.origins else 'column'} {table.origins[column] + 1 if table.origins else column + 1}"
+        for column, (_, text) in sides.items()
+        if not text and min(wells) < column < max(wells) and is_number(at(last, column))
+    ]
     notes = [f"Left out, as they name no well: {listing(others)}."] if others else []
     return Found([block.noted(*notes) for block in blocks], end)
 
