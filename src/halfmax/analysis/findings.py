@@ -139,13 +139,14 @@ def _prior_conflict(fit: Fit) -> Iterator[Finding]:
             low, inner_low, inner_high, high = prior.quantile([5e-4, 0.1, 0.9, 1 - 5e-4])
             width = estimate.upper - estimate.lower
             gaps = [abs(estimate.median - bound) for bound in (prior.lower, prior.upper) if bound != 0]
-            # One that the data leave open spreads right up to its bound.
-            near = estimate.determined and min(gaps, default=np.inf) < 0.3 * width
+            # One that the data leave open spreads right up to its bound, and stays spread under a wider prior.
+            freed = (fit.wider or fit).parameters[name]
+            is_held = estimate.determined or freed.upper < 10 * freed.lower
+            near = is_held and min(gaps, default=np.inf) < 0.3 * width
             pressed = near and not inner_low < estimate.median < inner_high
             # Errors can swell to let a constant obey its prior. Under a wider one it then moves right out.
-            freed = (fit.wider or fit).parameters[name]
             escapes = freed.upper < prior.quantile(0.025) or freed.lower > prior.quantile(0.975)
-            if pressed or not low < estimate.median < high or (escapes and fit.wider and estimate.determined):
+            if pressed or not low < estimate.median < high or (escapes and fit.wider and is_held):
                 conflicts.append(
                     f"{name} (at {(freed if escapes else estimate).median:.3g}, under {block.parameter.prior.text(3)})"
                 )
