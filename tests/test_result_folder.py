@@ -9,7 +9,7 @@ import pytest
 from support import MM, RATES, curves, rates
 
 import halfmax as hm
-from halfmax.reporting.bands import series_of
+from halfmax.reporting.figures.bands import series_of
 from halfmax.reporting.phrases import rounded
 
 FORMULA = "rate = Vmax*substrate^n/(Kprime + substrate^n)"

@@ -83,6 +83,9 @@ def _study_options(
     volume: Annotated[
         str | None, option("kcat", "VOLUME", "For rates in amounts (nmol/min), as in 100uL.", "--volume")
     ] = None,
+    about: Annotated[
+        list[str] | None, option("Output", "FIELD=TEXT", "For the report's STRENDA list, as in ph=7.4.")
+    ] = None,
     sampler: Sampler = None,
     draws: Draws = None,
     seed: Seed = None,

@@ -13,9 +13,11 @@ from halfmax.analysis import predictive, verdicts
 from halfmax.analysis.result import Result
 from halfmax.designing.proposal import Plan
 from halfmax.reporting import campaign_text, check_text, phrases, plan_text, ranking_text
-from halfmax.reporting.bands import MOST_SERIES
-from halfmax.reporting.design_figures import course_figure, gain_figure, pointwise_figure
-from halfmax.reporting.figures import as_image, fit_figure, posterior_figure
+from halfmax.reporting.figures.bands import MOST_SERIES
+from halfmax.reporting.figures.design import course_figure, gain_figure, pointwise_figure
+from halfmax.reporting.figures.fits import fit_figure, posterior_figure
+from halfmax.reporting.figures.style import as_image
+from halfmax.reporting.symbols import symbol
 
 
 def report_page(result: Result) -> str:
@@ -28,6 +30,15 @@ def campaign_page(result: Result, status: Mapping[str, Any], plan: Plan | None) 
 
 def index_page(title: str, groups: Mapping[str, Result], links: Mapping[str, str], errors: Mapping[str, str]) -> str:
     return _render("groups.html", title=title, groups=groups, links=links, errors=errors)
+
+
+def answer_fragment(result: Result) -> str:
+    """The verdict, the constants and the findings, as a part of a page that uses the `stylesheet`."""
+    return _render("answer.html", result=result)
+
+
+def stylesheet() -> str:
+    return _render("style.css")
 
 
 def _render(template: str, **context: object) -> str:
@@ -59,7 +70,7 @@ def _environment() -> jinja2.Environment:
         posterior_figure=posterior_figure,
         version=version("halfmax"),
     )
-    environment.filters["image"] = _image
+    environment.filters.update(image=_image, symbol=symbol)
     return environment
 
 

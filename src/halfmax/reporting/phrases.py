@@ -8,12 +8,14 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from halfmax.analysis.budget import Budget
+from halfmax.analysis.finding import Finding
 from halfmax.analysis.goodness import RSquared
 from halfmax.analysis.result import Result
 from halfmax.analysis.timing import Target, Time, product_and_time_units
+from halfmax.analysis.verdicts import verdict_sentence
 from halfmax.data.dataset import SIGNAL, Dataset, Status
 from halfmax.data.units import Unit, parse_unit, unit_text
-from halfmax.errors import plural
+from halfmax.errors import listing, plural
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import INTERVAL, Estimate, variables
 from halfmax.inference.fit import Fit
@@ -69,7 +71,7 @@ def printable(text: str) -> str:
 
 
 def shortened(label: str, most: int = 26) -> str:
-    return label if len(label) <= most else label[: most - 1] + "…"
+    return printable(label if len(label) <= most else label[: most - 1] + "…")
 
 
 def pretty_unit(unit: str | None) -> str:
@@ -128,6 +130,35 @@ def constant_rows(fit: Fit, *roles: str) -> list[Row]:
         if usual and unit and (factor := unit.factor_to(usual)) not in (None, 1):
             rows.append(estimate_row(label, estimate, factor or 1, str(usual)))
     return rows
+
+
+def headline_rows(fit: Fit) -> list[Row]:
+    """The constants, with kcat only in the units that papers use."""
+    return list({row.name: row for row in constant_rows(fit, "constant")}.values())
+
+
+def lead_sentence(result: Result) -> str:
+    """The verdict, or for a single model whether it can be trusted."""
+    if len(result) > 1:
+        return verdict_sentence(result.ranking)
+    fit = result.best
+    if not fit.diagnostics.passed:
+        return f"The fit of {fit.name} FAILED its diagnostics: don't use these numbers."
+    share = result.r_squared[fit.name].overall
+    closeness = "" if share is None else f" (R² {r_squared_text(share)})"
+    if fit.name in result.ranking.misfitting:
+        return (
+            f"The fit of {fit.name} leaves a pattern unexplained{closeness}, so read the findings before the constants."
+        )
+    loose = [row.name for row in headline_rows(fit) if not fit.parameters[row.name].determined]
+    return f"The data agree with {fit.name}{closeness}" + (f", but don't fix {listing(loose, 4)}." if loose else ".")
+
+
+def main_findings(result: Result) -> list[Finding]:
+    """Those about the data, the verdict and the best model, and every failure."""
+    return [
+        each for each in result.findings if each.model in (None, result.best.name) or each.code == "failed-diagnostics"
+    ]
 
 
 def curve_table(fit: Fit, r_squared: RSquared) -> tuple[list[str], list[list[str]]]:
@@ -265,11 +296,11 @@ def _prior_range(prior: Prior, unit: Unit | None) -> str:
 
 
 def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]]]:
-    """For each model, each group's constants, with kcat only in the units that papers use."""
+    """For each model, each group's constants."""
     table: dict[str, dict[str, list[Row]]] = {}
     for group, result in groups.items():
         for name, fit in result.items():
-            table.setdefault(name, {})[group] = list({row.name: row for row in constant_rows(fit, "constant")}.values())
+            table.setdefault(name, {})[group] = headline_rows(fit)
     return table
 
 

@@ -123,7 +123,7 @@ class Proposal:
 
     def plot(self, path: str | PathLike[str]) -> Path:
         """Write the gain profile as SVG, PNG or PDF, by the path's ending."""
-        from halfmax.reporting.design_figures import gain_figure
+        from halfmax.reporting.figures.design import gain_figure
 
         return write_figure(Path(path), gain_figure(self.plan, self.fits.data))
 

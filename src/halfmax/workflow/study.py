@@ -26,6 +26,7 @@ from halfmax.models.laws import Law
 from halfmax.models.priors import split_prior
 from halfmax.models.schemes.scheme import Scheme
 from halfmax.models.schemes.syntax import is_scheme
+from halfmax.reporting.strenda import ASKED
 from halfmax.workflow.model_texts import model_file, parse_model, roles_for, text_of
 
 MAX_MODELS = 50
@@ -128,6 +129,8 @@ class Study(_Options, _Columns):
     dead_time: str | float | None = None
     signal_gain: str | None = None
     notes: list[str] = []
+    unfitted_wells: dict[str, str] = {}
+    about: dict[str, str] = {}
     models: list[ModelChoice] = Field([], max_length=MAX_MODELS)
     odds: dict[str, float] = {}
     errors: Literal["constant", "combined", "plate", "log-normal", "poisson", "negative-binomial"] | None = None
@@ -184,6 +187,22 @@ class Study(_Options, _Columns):
     def _usual_name(cls, given: Any) -> Any:
         plain = re.sub(r"[-_ ]", "", str(given).lower())
         return _ERROR_NAMES.get(plain, given.lower() if isinstance(given, str) else given)
+
+    @field_validator("about", mode="before")
+    @classmethod
+    def _about_by_field(cls, given: Any) -> Any:
+        listed = [given] if isinstance(given, str) else given
+        if isinstance(listed, list | tuple):
+            listed = dict(str(text).partition("=")[::2] for text in listed)
+        if not isinstance(listed, Mapping):
+            return given
+        found = {str(key).strip().lower().replace("-", "_"): str(text).strip() for key, text in listed.items()}
+        for key in found.keys() - ASKED.keys():
+            raise InputError(
+                f"--about has no field {quote(key)}.{suggestion(key, ASKED)} Write 'ph=7.4', for any of "
+                f"{', '.join(ASKED)}."
+            )
+        return {key: text for key, text in found.items() if text}
 
     @field_validator("odds", mode="before")
     @classmethod
@@ -255,6 +274,7 @@ class Study(_Options, _Columns):
         models = [model.model_copy(update={"priors": kept(model.priors)}) for model in self.models]
         merged = {"priors": {**kept(self.priors), **other.priors}, "where": self.where + other.where}
         merged |= {"exclude": self.exclude + other.exclude, "columns": {**self.columns, **other.columns}}
+        merged["about"] = {**self.about, **other.about}
         return self.model_copy(update={"models": models, **changes, **merged})
 
     def with_model(self, choice: ModelChoice, odds: float | None) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class TimeCheck:
 
     def plot(self, path: str | PathLike[str]) -> Path:
         """Write the figure as SVG, PNG or PDF, by the path's ending."""
-        from halfmax.reporting.time_figure import time_figure
+        from halfmax.reporting.figures.times import time_figure
 
         return write_figure(Path(path), time_figure(list(self.models.values())))
 

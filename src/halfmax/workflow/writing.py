@@ -86,7 +86,7 @@ def write_report(path: Path, page: str) -> Path:
 
 
 def write_figure(path: Path, figure: "Figure") -> Path:
-    from halfmax.reporting.figures import MAKER, as_image
+    from halfmax.reporting.figures.style import MAKER, as_image
 
     kind = path.suffix.lower().removeprefix(".")
     if kind not in ("svg", "png", "pdf"):

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from halfmax.analysis.reading_times import ReadingTimes
-from halfmax.reporting.figures import GREY, curve_colours, styled
+from halfmax.reporting.figures.style import GREY, curve_colours, styled
 from halfmax.reporting.phrases import axis_label, shortened, unit_after
 
 _MOST_MODELS, _MOST_IN_KEY = 4, 12

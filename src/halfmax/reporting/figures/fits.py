@@ -1,13 +1,8 @@
-"""The report's figures. They use no pyplot and leave the user's matplotlib settings alone."""
+"""The fit."""
 
-import io
-import warnings
-from collections.abc import Callable
-from functools import wraps
 from itertools import takewhile
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,26 +15,13 @@ from halfmax.data.dataset import Dataset, Status, number_levels
 from halfmax.inference.estimates import variables
 from halfmax.inference.fit import Fit
 from halfmax.models.noise import white_scale
-from halfmax.reporting.bands import is_logarithmic, series_of, x_column
+from halfmax.reporting.figures.bands import is_logarithmic, series_of, x_column
+from halfmax.reporting.figures.style import GREY, MODEL_COLOURS, curve_colours, logarithmic_x, styled
+from halfmax.reporting.figures.style import RED as _RED
 from halfmax.reporting.phrases import axis_label, pretty_unit, shortened
 
-BLUE, GREY, _RED = "#0b6aa2", "#6b7280", "#b42318"
-MAKER = "made by halfmax"
-MODEL_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000")
 _MOST_IN_LEGEND = 12
 _MOST_VECTOR_POINTS = 1500
-_STYLE: Any = {
-    "font.size": 9.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": GREY,
-    "legend.frameon": False,
-    "legend.fontsize": 8.5,
-    "svg.hashsalt": "halfmax",
-    # A dollar sign in a curve's name is not mathematics.
-    "text.parse_math": False,
-    "axes.formatter.use_mathtext": False,
-}
 _MARKERS = {
     Status.OBSERVED: "o",
     Status.ABOVE: "^",
@@ -48,19 +30,6 @@ _MARKERS = {
     Status.EXACT: "o",
     Status.SPIKE: "o",
 }
-
-
-def styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
-    @wraps(draw)
-    def in_style(*args: P.args, **kwargs: P.kwargs) -> R:
-        with mpl.rc_context(_STYLE):
-            return draw(*args, **kwargs)
-
-    return in_style
-
-
-def curve_colours(count: int) -> Any:
-    return mpl.colormaps["viridis"](np.linspace(0, 0.85, count)) if count > 1 else [BLUE]
 
 
 @styled
@@ -164,17 +133,6 @@ def _points(axes: Axes, data: Dataset, rows: Integers, x: str, y: Floats, style:
             axes.plot(data.numbers(x)[chosen], y[chosen], marker, **style, **hollow)
 
 
-def logarithmic_x(axes: Axes, values: Floats) -> None:
-    if values.min() > 0:
-        axes.set_xscale("log")
-    else:
-        threshold = 10 ** np.floor(np.log10(values[values > 0].min()))
-        axes.set_xscale("symlog", linthresh=threshold, linscale=0.4)
-        axes.set_xlim(-0.3 * threshold, 1.4 * values.max())
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-
-
 @styled
 def posterior_figure(fit: Fit) -> Figure:
     """Each shared parameter's posterior. With NUTS each chain has its own outline, and they should agree."""
@@ -212,14 +170,3 @@ def _marked_if_failed(figure: Figure, fit: Fit) -> Figure:
     if not fit.diagnostics.passed:
         figure.text(0.99, 0.995, "FAILED diagnostics", color=_RED, weight="bold", ha="right", va="top")
     return figure
-
-
-@styled
-def as_image(figure: Figure, kind: str = "svg") -> bytes:
-    """Marked as ours, and without a date, so that the same figure gives the same bytes."""
-    marks = {"svg": {"Creator": MAKER, "Date": None}, "pdf": {"Creator": MAKER, "CreationDate": None}}
-    buffer = io.BytesIO()
-    # A glyph that the font lacks is drawn as a box, which is all that the warning would say.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure.savefig(buffer, format=kind, dpi=160, metadata=marks.get(kind, {"Software": MAKER}))
-    return buffer.getvalue()

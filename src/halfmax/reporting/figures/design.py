@@ -15,7 +15,7 @@ from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
 from halfmax.designing.proposal import Plan
 from halfmax.designing.stopping import SURE
-from halfmax.reporting.figures import GREY, MODEL_COLOURS, curve_colours, logarithmic_x, styled
+from halfmax.reporting.figures.style import GREY, MODEL_COLOURS, curve_colours, logarithmic_x, styled
 from halfmax.reporting.phrases import axis_label, shortened, unit_after
 from halfmax.reporting.ranking_text import unit_conditions
 
