@@ -1,7 +1,7 @@
 """Running the command that writes a result for other programs."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,19 @@ def export_input(source: Path, options: Mapping[str, Any], path: Path) -> int:
     export(result, path)
     errors = list(result.errors.values()) if isinstance(result, Groups) else []
     for message in (
-        *(each.message for fits in by_group(result).values() for each in fits.findings),
+        *_findings(result),
         *(f"Error: {error}" for error in errors),
         *(omissions(result) if path.suffix.lower() == ".json" else ()),
         f"Written: {path}",
     ):
         print(plain(message), file=sys.stderr)
     return BAD_INPUT if errors else 0 if result.passed else FAILED_DIAGNOSTICS
+
+
+def _findings(result: Fits | Groups) -> Iterator[str]:
+    for group, fits in by_group(result).items():
+        whose = "" if group is None else f"{result.study.by} {group}: "
+        yield from (whose + each.message for each in fits.findings)
 
 
 def _result(source: Path, options: Mapping[str, Any], path: Path) -> Fits | Groups:

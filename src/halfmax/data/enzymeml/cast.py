@@ -8,6 +8,7 @@ import numpy as np
 from halfmax.data.dataset import CONCENTRATIONS, RAW, SUBSTRATE_LEFT
 from halfmax.data.enzymeml.document import Document
 from halfmax.data.enzymeml.equations import names_in_text
+from halfmax.data.enzymeml.stoichiometry import cost_of
 from halfmax.data.headers import column_name, split_header
 from halfmax.data.roles import Roles
 from halfmax.errors import InputError, listing, quote, suggestion
@@ -71,27 +72,7 @@ def cast_of(document: Document, roles: Roles) -> Cast:
     # Several products stay under their own names.
     if len(added) == 1 and added[0] not in parts.values():
         parts.setdefault("added_product", added[0])
-    return Cast(parts, followed, _cost(document, substrate, followed), chosen)
-
-
-def _cost(document: Document, substrate: str, product: str) -> float:
-    """The substrate that one of the product takes, back along the steps between them. 1 if they leave it open."""
-    left, cost, name = _reached(document, substrate) - {product}, 1.0, product
-    while name != substrate:
-        steps = [each for each in document.reactions if name in each.products]
-        steps = [each for each in steps if substrate in each.reactants] or steps
-        ways = {
-            (source, count / each.products[name])
-            for each in steps
-            for source, count in each.reactants.items()
-            if source in left
-        }
-        if len(ways) != 1:
-            return 1.0
-        name, share = ways.pop()
-        cost *= share
-        left.remove(name)
-    return cost
+    return Cast(parts, followed, cost_of(document, substrate, followed), chosen)
 
 
 def _chosen(document: Document, roles: Roles) -> dict[str, str]:

@@ -36,7 +36,7 @@ def curves_of(document: Document, cast: Cast) -> tuple[Dataset, dict[str, str]]:
     if response == "product" and cast.read in names:
         readings = _less(readings, columns[names[cast.read]])
         notes.append("The product that was added is taken off its readings.")
-    if response == "product" and cast.cost != 1:
+    if cast.cost != 1:
         readings = Column(readings.values * cast.cost, readings.unit)
         notes.append(f"The readings are multiplied by {cast.cost:g}, the substrate that one {quote(cast.read)} takes.")
     status = np.where(np.isnan(readings.values), Status.MISSING, Status.OBSERVED)

@@ -1,22 +1,18 @@
+"""EnzymeML documents as input."""
+
 import copy
-import csv
 import json
-import os
 import random
-import subprocess
-import zipfile
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
-from support import MM, curves, problem_for, rates
+from support import MM, curves, problem_for
 
 import halfmax as hm
 from halfmax.data.dataset import RAW, SUBSTRATE_LEFT, Status
 from halfmax.data.enzymeml import read_enzymeml
 from halfmax.data.roles import Roles
-from halfmax.data.sheets import open_sheets
 from halfmax.models.schemes.syntax import parse_scheme
 
 PLAIN = {"errors": "constant", "p0": "zero", "offset": "none", "draws": 200}
@@ -193,6 +189,53 @@ def test_stoichiometry_counts_through_several_steps(read):
     assert read(content).readings.tolist() == [0, 1, 2] * 2
 
 
+def routed(*reactions, **reading):
+    """Each reaction is its reactants, its products, and perhaps that it is reversible."""
+    content = document()
+    content["small_molecules"] += [{"id": "a"}, {"id": "b"}]
+    content["reactions"] = [
+        {"id": f"r{number}", "reversible": len(each) > 2}
+        | {
+            key: [{"species_id": name, "stoichiometry": count} for name, count in side.items()]
+            for key, side in zip(("reactants", "products"), each, strict=False)
+        }
+        for number, each in enumerate(reactions, 1)
+    ]
+    for well in wells(content):
+        well[2] = entry("red", 0, [0, 6, 12], **reading)
+    return content
+
+
+DYE, A, B, RED = ({name: 1} for name in ("dye", "a", "b", "red"))
+
+
+@pytest.mark.parametrize(
+    ("reactions", "made"),
+    [
+        ([(DYE, A), (DYE, B), (A, {"red": 2}), (B, {"red": 2})], 2),
+        ([(DYE, A | B), (A, RED), (B, {"red": 2})], 3),
+        ([(DYE, A | RED), (A, RED)], 2),
+        ([(DYE, {"a": 2, "b": 2}), (A | B, RED)], 2),
+        ([(DYE, {"red": 2}), (DYE, A), (RED, B)], 2),
+        ([(DYE | {"lac": 1}, A), (A, {"lac": 1, "b": 2}), (B, RED), (RED, B)], 2),
+        ([(DYE, A), ({"red": 2}, A, "reversible")], 2),
+    ],
+)
+def test_stoichiometry_counts_over_all_routes(read, reactions, made):
+    assert read(routed(*reactions), product="red").readings[:3] == pytest.approx(np.array([0, 6, 12]) / made)
+
+
+def test_a_signal_of_the_product_counts_its_stoichiometry_too(read):
+    assert read(routed((DYE, {"red": 2}), data_type="absorbance")).readings[:3].tolist() == [0, 3, 6]
+
+
+def test_routes_of_unlike_yield_are_refused(read):
+    content = routed((DYE, RED), (DYE, A), (A, {"red": 2}))
+    with pytest.raises(hm.InputError, match=r"'r1'.*'r3'.*how much 'dye' one 'red'.*substrate_left"):
+        read(content)
+    assert read(content, substrate_left="dye").readings[:3].tolist() == [10, 8, 7]
+
+
 def test_absorbance_is_no_concentration(read):
     content = document()
     for well in wells(content):
@@ -246,7 +289,8 @@ def test_no_text_adds_a_line(read, text):
     assert len(parse_scheme(renamed.own_model).lines) == 4
 
 
-def test_damaged_documents_give_a_table_or_an_error(read, fitted, tmp_path):
+def test_damaged_documents_give_a_table_or_an_error(read, tmp_path):
+    fitted = hm.fit(curves(), MM, enzyme="2nM", **PLAIN)
     rng, ours = random.Random(1), json.loads(hm.export(fitted, tmp_path / "ours.json").read_text())
     ours["measurements"] = ours["measurements"][:2]
     others = [None, True, 0, -1, 1e49, 1e-320, 1e400, float("nan"), "", "dye", "enzyme", "ode", "\ud800", [], [[]], {}]
@@ -271,132 +315,3 @@ def test_damaged_documents_give_a_table_or_an_error(read, fitted, tmp_path):
         except hm.InputError:
             pass
     assert tables > 100
-
-
-@pytest.fixture(scope="module")
-def fitted():
-    return hm.fit(curves(), MM, enzyme="2nM", **PLAIN)
-
-
-@pytest.fixture(scope="module")
-def groups():
-    names = ["=1+1", "http://example.org", "<r>x</r>"]
-    table = pd.concat(rates(seed).assign(variant=name) for seed, name in enumerate(names))
-    table = pd.concat([table, rates().head(1).assign(variant="@lone")]).assign(note="=A1")
-    return hm.fit(table, [{"law": MM, "name": "=model"}, "hill"], by="variant", errors="constant", draws=200)
-
-
-def rows_of(path):
-    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
-
-
-def test_csv(groups, tmp_path):
-    rows = rows_of(hm.export(groups, tmp_path / "out.csv"))
-    [km] = [row for row in rows if (row["group"], row["model"], row["parameter"]) == ("'=1+1", "'=model", "km")]
-    own = groups["=1+1"]
-    assert (float(km["median"]), km["unit"], km["passed"]) == (own["=model"].parameters["km"].median, "uM", "True")
-    assert float(km["probability"]) == own.ranking.probabilities["=model"]
-    assert (rows[-1]["group"], rows[-1]["error"]) == ("'@lone", groups.errors["@lone"])
-
-
-def test_workbook(groups, tmp_path):
-    path = hm.export(groups, tmp_path / "out.xlsx")
-    book = {sheet.name: sheet.rows for sheet in open_sheets(path)}
-    assert list(book) == ["Constants", "Comparison", "Data", "Findings"]
-    headers, *rows = book["Data"]
-    data = pd.DataFrame(rows, columns=headers)
-    assert (data["Fitted: hill"] + data["Residual: hill"]).tolist() == pytest.approx(data["rate (uM/min)"].tolist())
-    assert (len(data), set(data["note"])) == (48, {"=A1"})
-    with zipfile.ZipFile(path) as archive:
-        text = b"".join(map(archive.read, archive.namelist()))
-    assert [mark for mark in (b"<f>", b"<hyperlink", b"<r>") if mark in text] == []
-
-
-@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.json"])
-def test_only_unchanged_exports_are_replaced(fitted, groups, tmp_path, name):
-    path = hm.export(groups, tmp_path / name)
-    hm.export(fitted, path)
-    path.write_bytes(edited := path.read_bytes() + b"\n")
-    with pytest.raises(hm.InputError, match="Choose another name"):
-        hm.export(fitted, path)
-    assert path.read_bytes() == edited
-
-
-def test_command(halfmax, tmp_path):
-    pd.concat(curves(seed).assign(variant=name) for seed, name in enumerate("ab")).to_csv("in.csv", index=False)
-    options = ["-m", MM, "--by", "variant", *(f"--{name}={value}" for name, value in PLAIN.items())]
-    assert [halfmax("export", "in.csv", name, *options)[0] for name in ("in.csv", "out.pdf", "a.csv")] == [2, 2, 0]
-    halfmax("fit", "in.csv", "--out", "result", *options)
-    assert halfmax("export", "result", "b.csv")[0] == 0
-    assert rows_of(tmp_path / "a.csv") == rows_of(tmp_path / "b.csv")
-    for name, more in (("apart.json", []), ("joint.json", ["--share", "km"]), ("joint.csv", ["--share", "km"])):
-        assert halfmax("export", "in.csv", name, *options, *more)[0] == 0
-    for name in ("apart.json", "joint.json"):
-        data = read_enzymeml(tmp_path / name, Roles())
-        assert (data.count("curve"), data.count("group"), data.own_model) == (10, 2, None)
-        assert "vmax[b]" in [each["name"] for each in json.loads((tmp_path / name).read_text())["parameters"]]
-    assert [row["group"] for row in rows_of(tmp_path / "joint.csv") if row["parameter"] == "km"] == ["a", "b"]
-
-
-def inhibited():
-    design = {"substrate (uM)": [3, 10, 40], "inhibitor (nM)": [0, 200], "enzyme (nM)": [5, 10], "time (min)": range(9)}
-    return hm.simulate("slow-binding", {"vmax": 4, "km": 10, "ki": 50, "koff": 0.1}, design, noise=0.003)
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        "slow-binding",
-        "competitive+lag",
-        "S -> 2 P : rate = kcat*enzyme*S/(km*(1 + inhibitor/ki) + S); km = 10000 nM",
-        "dA/dt = -k*enzyme*A/(1 + inhibitor/ki); A(0) = substrate; observe product = A(0) - A",
-    ],
-)
-def test_a_document_reads_back_to_the_same_readings_and_curves(model, tmp_path):
-    fit = (fits := hm.fit(inhibited(), model, **PLAIN)).best
-    path = hm.export(fits, tmp_path / "out.json")
-    data = read_enzymeml(path, Roles())
-    assert (data.readings.tolist(), data.numbers("time").tolist()) == (
-        fit.data.readings.tolist(),
-        fit.data.numbers("time").tolist(),
-    )
-    assert data.numbers("inhibitor") == pytest.approx(fit.data.numbers("inhibitor") / 1000)
-    written = {each["symbol"]: each["value"] for each in json.loads(path.read_text())["parameters"]}
-    again = problem_for(data, data.own_model, **PLAIN)
-    medians = {name: each.median for name, each in fit.parameters.items()}
-    assert again.predict(again.layout.join({**written, "sigma": 1})[None]) == pytest.approx(
-        fit.problem.predict(fit.problem.layout.join(medians)[None]), rel=1e-4, abs=1e-5
-    )
-
-
-def test_what_enzymeml_cannot_hold(halfmax, tmp_path):
-    rates().to_csv("rates.csv", index=False)
-    status, _, err = halfmax("export", "rates.csv", "rates.json", "-m", MM, "--errors", "constant")
-    content = json.loads((tmp_path / "rates.json").read_text())
-    assert (status, "no place for initial rates" in err, content["measurements"]) == (0, True, [])
-    assert content["reactions"][0]["kinetic_law"]["equation"] == "vmax*substrate/(km + substrate)"
-    doses = rates().set_axis(["inhibitor (uM)", "rate"], axis=1)
-    with pytest.raises(hm.InputError, match="no substrate column"):
-        hm.export(hm.fit(doses, errors="constant", draws=200), "doses.json")
-
-
-@pytest.mark.skipif("PYENZYME_PYTHON" not in os.environ, reason="PYENZYME_PYTHON names no Python that has pyenzyme")
-def test_pyenzyme_reads_the_documents_and_halfmax_reads_its_copy(fitted, groups, tmp_path):
-    script = (
-        "import sys, pyenzyme as pe\n"
-        "for name in sys.argv[1:]:\n"
-        "    pe.write_enzymeml(pe.read_enzymeml(name), name.replace('.json', '-copy.json'))"
-    )
-    paths = [hm.export(each, tmp_path / f"{count}.json") for count, each in enumerate((fitted, groups))]
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    subprocess.run([os.environ["PYENZYME_PYTHON"], "-c", script, *paths], check=True, env=environment)
-    for path in paths:
-        ours, theirs = (
-            json.loads(each.read_text())["parameters"] for each in (path, path.with_stem(f"{path.stem}-copy"))
-        )
-        assert [(p["name"], p["value"], p["stderr"]) for p in theirs] == [
-            (p["name"], p["value"], p["stderr"]) for p in ours
-        ]
-    assert (
-        read_enzymeml(tmp_path / "0-copy.json", Roles()).to_frame().equals(read_enzymeml(paths[0], Roles()).to_frame())
-    )
