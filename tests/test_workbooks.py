@@ -89,6 +89,33 @@ def test_prism_tables_that_need_a_choice_or_are_refused(write):
             hm.read(write(start + text, "a.pzfx"), sheet=sheet)
 
 
+def prism_with(write, titles, tables=1):
+    column = "<YColumn><Title>{}</Title>" + "<Subcolumn><d>{n}</d><d>{n}</d></Subcolumn>" * 2 + "</YColumn>"
+    sets = "".join(column.format(title, n=number) for number, title in enumerate(titles, 1))
+    table = PRISM.format(form="replicates", name="Raw").replace(' Excluded="1"', "").partition("<YColumn>")[0]
+    return write(f"<File>{f'{table}{sets}</Table>' * tables}</File>", "a.pzfx")
+
+
+@pytest.mark.parametrize(
+    ("titles", "series"),
+    [
+        (["WT", "K12A", "WT"], ["WT set-1", "K12A", "WT set-2"]),
+        (["v (uM/s)", "v (uM/s)"], ["set-1", "set-2"]),
+        (["0 nM", "5 nM", "0 nM", "5 nM", "9 nM"], ["set-1", "set-1", "set-2", "set-2", "set-1"]),
+    ],
+)
+def test_prism_data_sets_with_one_title_stay_apart(write, titles, series):
+    table = hm.read(prism_with(write, titles))
+    assert set(zip(table.readings, table.labels("series"), strict=True)) == set(enumerate(series, 1))
+
+
+def test_a_title_that_repeats_picks_neither(write):
+    with pytest.raises(hm.InputError, match="WT set-2"):
+        hm.read(prism_with(write, ["WT", "WT"]), columns={"rate": "WT"})
+    with pytest.raises(hm.InputError, match="Raw table-2"):
+        hm.read(prism_with(write, ["WT"], tables=2), sheet="Raw")
+
+
 REFUSING = """
 import resource, sys, time
 resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))

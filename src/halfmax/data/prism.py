@@ -1,11 +1,14 @@
 """The XY tables of a GraphPad Prism file."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
+from halfmax.data.cells import is_number
 from halfmax.data.dataset import Dataset
+from halfmax.data.headings import heading
 from halfmax.data.melting import melted
 from halfmax.data.roles import Roles
 from halfmax.data.sheets import sheet_index, which_sheet
@@ -33,7 +36,7 @@ def read_prism(path: Path, roles: Roles) -> Dataset:
     except (ParseError, LookupError, ValueError) as error:
         raise InputError(f"{source} is not a Prism file: {error}. Save it again from Prism, as .pzfx.") from None
     tables = [each for each in root if each.tag.rpartition("}")[2] in ("Table", "HugeTable")]
-    names = [_text(each.find("{*}Title")) for each in tables]
+    names = _told_apart([_text(each.find("{*}Title")) for each in tables], "table")
     filled = [index for index, each in enumerate(tables) if any(map(_text, each.iterfind("{*}YColumn/*/{*}d")))]
     if not filled:
         raise InputError(f"{source} has no table with data. Save it again from Prism, as .pzfx.")
@@ -55,6 +58,19 @@ def _text(element: Element | None) -> str:
     return "" if element is None else " ".join("".join(element.itertext()).split())
 
 
+def _told_apart(titles: list[str], word: str) -> list[str]:
+    """Prism lets titles repeat. Where concentrations do, each pass through them is a series, so all are counted."""
+    counts, seen, names = Counter(titles), Counter[str](), []
+    amounts = {title for title in counts if heading(title).amounts or is_number(title)}
+    counted = {title for title, count in counts.items() if count > 1}
+    counted |= amounts if counted & amounts else set()
+    for title in titles:
+        seen[title] += 1
+        # The hyphen keeps the count from being read as an amount or a replicate.
+        names.append(f"{title} {word}-{seen[title]}".strip() if title in counted else title)
+    return names
+
+
 def _table(element: Element, name: str, source: str) -> Table:
     where, x = f"The table {quote(name)} of {source}", element.find("{*}XColumn/{*}Subcolumn")
     if element.get("TableType") != "XY" or x is None or element.get("XFormat") in ("date", "time"):
@@ -67,9 +83,13 @@ def _table(element: Element, name: str, source: str) -> Table:
             "so enter the replicates."
         )
     headers, columns = [_text(element.find("{*}XColumn/{*}Title")) or "X"], [list(x)]
-    for count, y in enumerate(element.iterfind("{*}YColumn"), 1):
-        filled = [list(sub) for sub in y.iterfind("{*}Subcolumn") if any(map(_text, sub))]
-        headers += [_text(y.find("{*}Title")) or f"Y{count}", *[""] * len(filled)][: len(filled)]
+    sets = [
+        (_text(y.find("{*}Title")) or f"Y{count}", filled)
+        for count, y in enumerate(element.iterfind("{*}YColumn"), 1)
+        if (filled := [list(sub) for sub in y.iterfind("{*}Subcolumn") if any(map(_text, sub))])
+    ]
+    for title, (_, filled) in zip(_told_apart([title for title, _ in sets], "set"), sets, strict=True):
+        headers += [title, *[""] * (len(filled) - 1)]
         columns += filled
     length = max(map(len, columns))
     check_size(source, length, len(columns), length * len(columns))
