@@ -9,7 +9,7 @@ import halfmax as hm
 from halfmax.data.dataset import Status
 from halfmax.data.exports.reading import read_export
 from halfmax.data.roles import Roles
-from halfmax.data.sheets import Sheet
+from halfmax.data.sheets import Sheet, open_sheets
 from halfmax.errors import InputError
 
 BIOTEK = "20240719_biotek_FDH.V9_0.02enzyme_kinetics.xlsx"
@@ -342,6 +342,34 @@ def test_damaged_exports_give_a_result_or_a_message():
 def test_the_zeros_that_fill_a_stopped_run_are_no_readings(write):
     table = hm.read(write("Time (s),A1,A2\n0,0.1,0.2\n10,0.2,0.4\n20,0.3,0.6\n30,0,0\n40,0,0\n"))
     assert (table.readings.tolist(), "cut short" in " ".join(table.notes)) == ([0.1, 0.2, 0.3, 0.2, 0.4, 0.6], True)
+
+
+@pytest.mark.parametrize(
+    ("wells", "kept"),
+    [
+        (["1,2,3,0,0", "2,4,6,0,0", *[",,,,"] * 4], [3, 3]),
+        (["1,2,3,0,0", "2,4,6,0,0", *["0,0,0,0,0"] * 4], [3] * 6),
+        (["1,2,3,0,0", "2,4,6,0,0", *[",,,0,0"] * 4], [3, 3]),
+        (["1,2,3,0,0", ",,,,"], [3]),
+        (["1,2,3,0,0", "2,4,0,0,0", "3,6,0,0,0"], [3, 2, 2]),
+        (["1,2,3,4,5", "2,4,6,8,0", "3,6,9,12,0"], [5, 4, 4]),
+        (["900,800,500,60,59,0", "900,700,400,61,62,0"], [5, 5]),
+        # These zeros are readings.
+        (["100,60,25,0,0", ",,,,"], [5]),
+        (["90,40,10,1,0,0", "80,30,9,1,0,0"], [6, 6]),
+        (["9,0,0,0,0", "9,8,7,6,5", "1,0,1,1,0"], [5, 5, 5]),
+    ],
+)
+@pytest.mark.parametrize("shape", ["across", "list"])
+def test_filler_is_judged_by_the_wells_in_use(write, wells, kept, shape):
+    cells = {f"A{number}": well.split(",") for number, well in enumerate(wells, 1)}
+    if shape == "across":
+        lines = [["Time (s)", *cells], *([str(n), *row] for n, row in enumerate(zip(*cells.values(), strict=True)))]
+    else:
+        lines = [["Well", "Time [s]", "Abs 340"]]
+        lines += [[well, str(n), cell] for well, own in cells.items() for n, cell in enumerate(own)]
+    table = read_export(open_sheets(write("\n".join(map(",".join, lines)))), Roles())
+    assert np.unique(table.labels("curve"), return_counts=True)[1].tolist() == kept
 
 
 def test_a_column_with_no_header_between_wells_is_mentioned(write):

@@ -10,6 +10,7 @@ import numpy as np
 
 from halfmax.arrays import Flags, Floats, Integers
 from halfmax.data.exports.clock import read_times
+from halfmax.data.exports.filler import is_filler
 from halfmax.data.exports.heading import Heading, Plate
 from halfmax.data.exports.values import AMBIGUOUS, EMPTY, UNREADABLE, is_number, marks_in, may_be_thousands, read_cells
 from halfmax.data.exports.words import WELL_NAMES, Row, at, text_of
@@ -126,7 +127,8 @@ def block_of(
     values, status = read_cells(cells, marks)
     if not marks:
         status[may_be_thousands(cells, values)] = AMBIGUOUS
-    status[_filler_from(wells, values) :] = EMPTY
+    order = np.argsort(wells.astype(np.int16), kind="stable")
+    status[order[is_filler(wells[order], values[order], status[order])]] = EMPTY
     clock = clock and heading.clock(clock)
     each = len(cells) // len(times)
     seconds = np.repeat(read_times(times, clock, marks) if clock else read_cells(times, marks)[0], each)
@@ -136,7 +138,6 @@ def block_of(
         heading.sheet, heading.plate, label, clock, wells, seconds, values, status, rows.ravel(), degrees[degrees > 0]
     )
 
-    order = np.argsort(wells.astype(np.int16), kind="stable")
     last = np.full(len(WELL_NAMES), -1)
     used = np.flatnonzero(status != EMPTY)
     np.maximum.at(last, wells[used], used)
@@ -154,18 +155,6 @@ def block_of(
             "Export the plate with decimal points and no thousands marks."
         )
     return replace(block.take(kept), fault=fault, is_cut_short=bool(len(kept) < np.sum(last[wells] >= 0)))
-
-
-def _filler_from(wells: Integers, values: Floats) -> int:
-    """A stopped run may be filled with zeros: every well falls to exactly 0 at once, from well above it."""
-    sizes = np.abs(np.nan_to_num(values))
-    if sizes[-1] or not sizes.any():
-        return len(values)
-    end, count = int(np.flatnonzero(sizes)[-1]) + 1, len(np.unique(wells))
-    is_sudden = np.median(sizes[max(end - count, 0) : end]) > 0.2 * np.median(sizes[:end])
-    is_filled = count > 1 and len(np.unique(wells[end:][values[end:] == 0])) > max(count / 2, 1)
-    # An end point has one read, whose last wells may really be 0.
-    return end if is_sudden and is_filled and len(values) - end >= count else len(values)
 
 
 def with_strays(blocks: list[Block], header: int, body: list[int]) -> list[Block]:
