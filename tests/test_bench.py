@@ -8,6 +8,8 @@ import pytest
 from support import MM, hill, holds, product_made
 
 import halfmax as hm
+from halfmax.workflow.opening import open_job
+from halfmax.workflow.settling import settled
 
 TIME = np.linspace(0, 600, 41)
 LEVELS = [5, 10, 20, 40, 80, 160]
@@ -154,6 +156,77 @@ def test_a_cofactor_that_runs_out_is_noticed_and_can_be_named():
     assert fits.best.parameters["km"].median == pytest.approx(400, rel=0.15)
     named = hm.fit(table, MM, cofactor="20uM").best.parameters["vmax"]
     assert (named.unit, holds(named, VMAX)) == ("uM/s", True)
+
+
+def coupled(level, cofactor=100, time=TIME):
+    """The cofactor that is used, while the substrate's km is 400."""
+
+    def rate(left):
+        return hill(level - cofactor + left, 2 * VMAX, 400) * hill(left, 1, 0.5)
+
+    return product_made(rate, cofactor, np.append(0, time + 10))[1:]
+
+
+COUPLED_LEVELS = [25, 50, 100, 200, 400, 800, 1600] * 2
+ABSORBANCE = {"extinction": 4000, "path_length": "1cm"}
+
+
+@pytest.mark.parametrize(("start", "sign"), [(0.45, -1), (0.05, 1)])
+def test_a_calibrated_cofactor_is_followed_only_while_it_lasts(start, sign):
+    table = series(lambda level: start + sign * GAIN * coupled(level), COUPLED_LEVELS)
+    fits = hm.fit(table, MM, draws=300, **ABSORBANCE)
+    found = fits.best.parameters
+    assert fits.data.readings.max() < 25
+    assert [found[name].median for name in ("vmax", "km")] == pytest.approx([2 * VMAX, 400], rel=0.04)
+
+
+def test_a_cofactor_is_seen_before_any_curve_ends_and_before_blanks_hide_it():
+    time = TIME / 3
+    table = series(lambda level: 0.45 - GAIN * coupled(level, time=time), [0, *COUPLED_LEVELS], time=time)
+    kept = hm.convert(table.assign(role=np.where(table["well"] == "w0", "blank", "")), **ABSORBANCE)
+    assert (20 < kept.readings.max() < 30, "apparent_cofactor" in kept.names) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("signal", "model"),
+    [
+        (lambda level: 0.05 + GAIN * made(level, 1), MM),
+        (lambda level: 0.05 + 0.6 * GAIN * made(level, 1), MM),
+        (lambda level: 0.05 + GAIN * (level - made(level, 1)), MM),
+        (lambda level: 0.05 + GAIN * coupled(10 * level, 20), MM + "+inactivation"),
+    ],
+    ids=["used up", "impure", "the substrate's own signal", "a model that stops"],
+)
+def test_other_calibrated_curves_stay_whole(signal, model):
+    job = open_job(series(signal), {"models": model, **ABSORBANCE})
+    assert len(settled(job.study, job.table)[1]) == 2 * len(LEVELS) * len(TIME)
+
+
+def end_points(amounts, slope=0.01, **more):
+    """Samples in row A, two blanks in row B and standards in row C."""
+    wells = {f"A{n}": each for n, each in enumerate(amounts, 1)} | {"B1": 0, "B2": 0, "C1": 0, "C2": 10, "C3": 20}
+    return pd.DataFrame({"well": list(wells), "OD": 0.5 + slope * np.array(list(wells.values())), **more})
+
+
+END_POINTS = f"substrate (uM),1,2,3,4,5,6\nA,{_SERIES}\nB,blank,blank\n\nstandard (uM),1,2,3\nC,0,10,20\n"
+
+
+@pytest.mark.parametrize("role", ["blank", "excluded"])
+def test_each_plate_s_standards_make_its_end_points_concentrations(write, role):
+    amounts = hill(np.array(LEVELS), 2, KM)
+    table = pd.concat([end_points(amounts, plate="one"), end_points(amounts, -0.02, plate="two")])
+    found = hm.convert(table, layout=write(END_POINTS.replace("blank", role), "layout.csv"))
+    assert (found.header("response"), found.readings) == ("response (uM)", pytest.approx(np.tile(amounts, 2)))
+
+
+def test_end_points_are_fitted_with_their_calibration_s_error_while_conversion_is_low(write):
+    table, layout = end_points(hill(np.array(LEVELS), 2, KM) + [1e-3, -1e-3] * 3), write(END_POINTS, "layout.csv")
+    table.loc[table["well"] == "C2", "OD"] += 0.001
+    found = hm.fit(table, MM, layout=layout, errors="constant", draws=300).best.parameters
+    assert (found["vmax"].unit, holds(found["vmax"], 2), holds(found["km"], KM)) == ("uM", True, True)
+    assert found["vmax"].sd > 0.04
+    with pytest.raises(hm.InputError, match=r"At 5 uM.*are 33% of it.*substrate>40"):
+        hm.fit(end_points(hill(np.array(LEVELS), 10, KM)), MM, layout=layout)
 
 
 def test_readings_of_the_substrate_become_product():

@@ -27,9 +27,13 @@ def read(tmp_path):
         "inhibitor (nM),1,2,7\nA,3,,\nB,,4,\n",
         "inhibitor (nM),1,,2\nA,3,,\nB,,,4\n",
         "inhibitor (nM),1.0,2.0\nA,3,\nB,,4\n",
+        "inhibitor (nM),1.0E+00,2.0E+00\nA,3.0E+00,\nB,,4\n",
+        "inhibitor (nM) final,1,2\nA,3,\nB,,4\n",
+        "inhibitor in nM,1,2\nA,3,\nB,,4\n",
         "inhibitor (nM),2,1\nB,4,\nA,,3\n",
         "Inhibitor (nM)\nfinal concentrations\n,1,2\nA,3,\nB,,4\n",
         "Inhibitor\nnM,1,2\nA,3,\nB,,4\n",
+        "well,inhibitor (nM)\n,-\nA1,3\nB2,4\n",
         "well,inhibitor\n,nM\nA1,3\nB2,4\n",
         "well,inhibitor,unit\nA1,3,nM\nB2,0.004,uM\n",
     ],
@@ -48,6 +52,7 @@ def test_every_value_reaches_its_well(read, grid):
         ("inhibitor\nA,3,4\n", "line 6 has 'A, 3, 4', which is in no grid"),
         ("inhibitor,1,2\nA,3,4\n,5,\n", "line 7 has '5', which is in no grid"),
         ("inhibitor,1,2\nRow A,3,4\n", "line 6 .* in no grid"),
+        ("inhibitor,1\nA,3 4\n", "well A1 has '3 4'"),
         ("inhibitor,1,1\nA,3,4\n", "line 6 has '4' under '1'"),
         ("inhibitor,1\nA,3,4\n", "'4' under no column number"),
         ("mutant\nsecond try\n,1\nA,wt\n", "title may be any of"),
@@ -60,6 +65,11 @@ def test_every_value_reaches_its_well(read, grid):
 def test_what_is_unclear_is_refused(read, grid, message):
     with pytest.raises(hm.InputError, match=message):
         read(SUBSTRATE + grid)
+
+
+@pytest.mark.parametrize("mark", [" ", "\xa0", "\u202f", "'"])
+def test_thousands_may_be_set_apart(read, mark):
+    assert read(f"substrate (uM),1,2\nA,1{mark}250,2{mark}000.5 uM\n").values["substrate"] == {"A1": 1250, "A2": 2000.5}
 
 
 def test_a_label_of_one_letter_starts_no_grid(read):
@@ -94,3 +104,50 @@ def test_a_merged_cell_fills_its_range(tmp_path):
 def test_a_column_named_role_may_be_a_label(labels):
     table = hm.convert(pd.DataFrame({"substrate": [1, 1, 2, 2], "rate": [2, 3, 4, 5], "role": labels * 2}))
     assert table.labels("role").tolist() == labels * 2
+
+
+def plate(**more):
+    wells = pd.DataFrame({"well": ["A1", "A2", "A3"], "slope": [1, 2, 0]}).merge(
+        pd.Series(range(8), name="time (s)"), "cross"
+    )
+    return wells.assign(signal=1 + wells.pop("slope") * wells["time (s)"], **more)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pNPP (uM),1,2,3\nA,5,10,blank\n",
+        "pNPP uM,1,2,3\nA,5,10,blank\n",
+        "pNPP\nuM,1,2,3\nA,5,10,blank\n",
+        "pNPP,1,2,3\nA,5 uM,0.01 mM,blank\n",
+        "well,[pNPP] (µM),variant,enzyme (nM)\nA1,5,wt,1\nA2,10,wt,1\nA3,blank,,\n",
+    ],
+)
+def test_the_only_concentrations_are_the_substrate(write, text):
+    table = hm.convert(plate(), layout=write(text, "layout.csv"))
+    assert (table.header("substrate"), set(table.numbers("substrate")), table.count("curve")) == (
+        "substrate (uM)",
+        {5, 10},
+        2,
+    )
+    assert any("pNPP" in note and "as the substrate" in note for note in table.notes)
+
+
+def test_a_compound_is_a_label_beside_a_table_s_own_substrate(write):
+    table = hm.convert(plate(substrate=7), layout=write("NaCl (mM),1,2\nA,5,10\n", "layout.csv"))
+    assert (set(table.numbers("substrate")), set(table.labels("nacl"))) == ({7}, {"5", "10"})
+
+
+@pytest.mark.parametrize(
+    "more", ["(uM),1,2\nA,5,10\n\nATP (mM),1,2\nA,1,1", "(uM),1,2\nA,5,10\n\ninhibitor (nM),1,2\nA,0,3", ",1,2\nA,5,10"]
+)
+def test_an_unclear_substrate_is_the_layout_s_fault(write, more):
+    with pytest.raises(hm.InputError, match=r"layout wells.csv doesn't say.*'pnpp.*'substrate \(uM\)'"):
+        hm.fit(plate(), layout=write(f"pNPP {more}\n", "wells.csv"))
+
+
+def test_concentrations_with_no_part_are_not_pooled(write):
+    layout = write("substrate (uM),1,2\nA,5,5\n\nNaCl (mM),1,2\nA,0,100\n", "wells.csv")
+    with pytest.raises(hm.InputError, match=r"wells.csv.*'nacl \(mM\)'.*--by nacl"):
+        hm.convert(plate(), layout=layout, initial_rates=True)
+    assert hm.convert(plate(), layout=layout, initial_rates=True, by="NaCl").readings == pytest.approx([1, 2], rel=1e-3)

@@ -1,12 +1,26 @@
 """Campaigns on raw plates, whose rounds must all come to one scale."""
 
+import io
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import MM
-from test_bench import GAIN, GRIDS, LEVELS, TIME, made, raw_plate, tidy
+from support import MM, hill
+from test_bench import (
+    ABSORBANCE,
+    COUPLED_LEVELS,
+    GAIN,
+    GRIDS,
+    LEVELS,
+    TIME,
+    VMAX,
+    coupled,
+    made,
+    raw_plate,
+    series,
+    tidy,
+)
 
 import halfmax as hm
 from halfmax.errors import InputError
@@ -15,8 +29,6 @@ from halfmax.workflow.campaign_files import read_steps
 from halfmax.workflow.opening import open_job
 from halfmax.workflow.preparation import prepare
 from halfmax.workflow.rounds import job_of
-
-ABSORBANCE = {"extinction": 4000, "path_length": "1cm"}
 
 
 @pytest.fixture
@@ -28,7 +40,7 @@ def layout(write):
 def start(tmp_path, monkeypatch):
     """Without the fits, which say nothing of how tables are taken."""
     monkeypatch.setattr(campaigns, "_decision", lambda *_: ({}, None))
-    return lambda data, **options: hm.Campaign.start(tmp_path / "c", data, MM, progress=False, **options)
+    return lambda data, model=MM, **options: hm.Campaign.start(tmp_path / "c", data, model, progress=False, **options)
 
 
 def plate(vmax, seed=0, time=TIME):
@@ -93,6 +105,42 @@ def test_a_round_brings_its_calibration_error_and_notes(start, write, layout):
     assert not any(note.startswith("Round 2") for note in prepared(campaign)[1].study.notes)
     with pytest.raises(InputError, match="nothing calibrates"):
         campaign.add(plate(0.3), layout=layout)
+
+
+def test_each_round_is_scaled_by_its_own_controls(start, write):
+    layout = write("inhibitor (nM),1,2,3,4\nA,1,10,100,1000\nB,high control,high control,low,low\n", "doses.csv")
+
+    def screen(top, ic50):
+        shares = {f"A{n}": 1 / (1 + 10 ** (n - 1) / ic50) for n in range(1, 5)} | {"B1": 1, "B2": 1, "B3": 0, "B4": 0}
+        return tidy({well: (1e-4 + top * share) * TIME for well, share in shares.items()}, noise=1e-6)
+
+    campaign = start(screen(1e-3, 10), "dose-response", layout=layout)
+    campaign.add(screen(3e-3, 100), layout=layout)
+    table = prepared(campaign)[1].table
+    assert table.readings[table.numbers("inhibitor") == 10] == pytest.approx([50, 100 / 11], abs=0.1)
+    with pytest.raises(InputError, match="Give its controls"):
+        campaign.add(screen(2e-3, 10), layout=write("inhibitor (nM),1,2\nA,1,10\n", "bare.csv"))
+
+
+def nadh_plate(gain, time=TIME):
+    return series(lambda level: 0.05 + gain * (100 - coupled(level, time=time)), COUPLED_LEVELS, time=time, noise=1e-4)
+
+
+def test_each_round_is_scaled_by_the_cofactor_that_it_uses_up(start):
+    campaign = start(nadh_plate(GAIN), cofactor="100uM", dead_time="10s")
+    campaign.add(nadh_plate(2 * GAIN))
+    table = prepared(campaign)[1].table
+    assert (table.header("rate"), table.count("round")) == ("rate (uM/s)", 2)
+    assert table.readings == pytest.approx(hill(table.numbers("substrate"), 2 * VMAX, 400), rel=0.06)
+    with pytest.raises(InputError, match="nothing calibrates"):
+        campaign.add(nadh_plate(GAIN, TIME / 10))
+
+
+def test_a_later_round_is_read_once(start, layout, monkeypatch):
+    campaign = start(plate(0.3), layout=layout, **ABSORBANCE)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(plate(0.3, 1).to_csv(index=False).encode())))
+    campaign.add("-", layout=layout)
+    assert prepared(campaign)[1].table.count("round") == 2
 
 
 def test_a_campaign_stored_without_the_options_of_its_start_goes_on(start, layout):

@@ -55,7 +55,7 @@ class Dataset:
     row's place in `source`. Readings at times
     outside `window` are skipped, and `unselected` counts the rows that the user left out. `groups` names a column
     whose levels are fitted together. `notes` are sentences on how the file was understood, and `own_model` is a scheme
-    that it declares.
+    that it declares. `layout` names the file that says what its wells hold.
     """
 
     columns: Mapping[str, Column]
@@ -70,6 +70,7 @@ class Dataset:
     groups: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     own_model: str | None = None
+    layout: str | None = None
 
     def __len__(self) -> int:
         return len(self.status)
@@ -182,6 +183,9 @@ class Dataset:
     def with_column(self, name: str, values: ArrayLike, unit: Unit | None = None) -> "Dataset":
         filled = np.broadcast_to(values, len(self)).copy()
         return replace(self, columns={**self.columns, name: Column(filled, unit)})
+
+    def without(self, *names: str) -> "Dataset":
+        return replace(self, columns={name: column for name, column in self.columns.items() if name not in names})
 
     def noted(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

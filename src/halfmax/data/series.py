@@ -12,7 +12,7 @@ from halfmax.data.headers import assign_roles, column_name, split_header
 from halfmax.data.headings import CONC, Heading, heading
 from halfmax.data.shapes import counts_up, holds_readings
 from halfmax.data.tables import Table
-from halfmax.data.units import Unit, kind_of, parse_unit
+from halfmax.data.units import Unit, is_concentration, parse_unit
 from halfmax.errors import InputError, listing, quote
 
 AMOUNTS = (*CONCENTRATIONS, "dose")
@@ -89,7 +89,7 @@ def series_of(table: Table, headings: dict[int, Heading], told: str | None) -> l
                 f"{table.source} has two concentrations in the header {quote(about.text)}. Leave one, or write a long "
                 "table with a column for each."
             )
-        molar = about.unit if _is_concentration(about.unit) else ""
+        molar = about.unit if is_concentration(about.unit) else ""
         if about.amounts:
             amounts[index] = about.amounts[0]
         elif about.number and has_amounts:
@@ -116,14 +116,8 @@ def series_of(table: Table, headings: dict[int, Heading], told: str | None) -> l
 
 def _numbers_an_amount(about: Heading, numbers_count: bool) -> bool:
     """So in `Conc_uM_3.125` and `inhibitor 5`, but `S 1`, `S 2` and `S 3` may just be three samples."""
-    is_molar = _is_concentration(about.unit)
+    is_molar = is_concentration(about.unit)
     return (is_molar or not numbers_count) if about.role else (is_molar and not numbers_count and not about.rest)
-
-
-def _is_concentration(text: str) -> bool:
-    unit = parse_unit(text, concentration=True)
-    kinds = {kind_of(symbol): power for symbol, power in unit.powers} if unit else {}
-    return kinds in ({"M": 1}, {"mol": 1, "L": -1}, {"g": 1, "L": -1})
 
 
 def _without_marks(about: Heading) -> str:

@@ -196,6 +196,12 @@ def is_time_unit(text: str) -> bool:
     return unit_text(parse_unit(text.lower())) in TIME_SYMBOLS
 
 
+def is_concentration(text: str) -> bool:
+    unit = parse_unit(text, concentration=True)
+    kinds = {kind_of(symbol): power for symbol, power in unit.powers} if unit else {}
+    return kinds in ({"M": 1}, {"mol": 1, "L": -1}, {"g": 1, "L": -1})
+
+
 def factor_or_one(source: Unit | None, target: Unit | None) -> float:
     """The factor between two units, where numbers that can't be converted are taken as they are."""
     return (source.factor_to(target) if source and target else None) or 1.0

@@ -5,7 +5,7 @@ import numpy as np
 from halfmax.arrays import Flags, Floats
 from halfmax.data.bench.curves import Outline
 from halfmax.data.bench.serving import served
-from halfmax.data.dataset import SUBSTRATE_LEFT, Dataset
+from halfmax.data.dataset import CONCENTRATIONS, SUBSTRATE_LEFT, Dataset
 from halfmax.data.tracks import Tracks
 from halfmax.data.units import factor_or_one
 from halfmax.errors import InputError, listing, plural
@@ -36,7 +36,8 @@ def _check_alike(table: Dataset, is_blank: Flags) -> None:
     """One background for all wells is wrong where it is large and may go with the substrate."""
     if "substrate" not in table.columns or "curve" not in table.columns:
         return
-    table = table.with_column("substrate", np.nan_to_num(table.numbers("substrate")))
+    for name in (name for name in CONCENTRATIONS if name in table.columns):
+        table = table.with_column(name, np.nan_to_num(table.numbers(name)))
     own, others = (Tracks.of(table.take(rows)) for rows in (is_blank, ~is_blank))
     levels, substrate = np.unique(own.numbers("substrate")), others.numbers("substrate")
     if len(levels) > 1 or len(np.unique(substrate)) < 2:

@@ -31,9 +31,7 @@ class Gain:
     note: str
 
 
-def from_standards(table: Dataset, is_standard: Flags) -> Gain:
-    """A line through the wells' means. Its error allows for scatter that grows with the amount, and for few wells."""
-    rows = is_standard & table.observed
+def standards_column(table: Dataset, rows: Flags) -> str:
     name = next(
         (
             each
@@ -42,10 +40,18 @@ def from_standards(table: Dataset, is_standard: Flags) -> Gain:
         ),
         None,
     )
-    if name is None or not np.isfinite(amounts := table.numbers(name)[rows]).all():
+    if name is None or not np.isfinite(table.numbers(name)[rows]).all():
         raise InputError(
             f"{table.source} has standards with no concentration. Give each one, in a column like 'standard (uM)'."
         )
+    return name
+
+
+def from_standards(table: Dataset, is_standard: Flags) -> Gain:
+    """A line through the wells' means. Its error allows for scatter that grows with the amount, and for few wells."""
+    rows = is_standard & table.observed
+    name = standards_column(table, rows)
+    amounts = table.numbers(name)[rows]
     well = number_levels(table.labels("curve")[rows])[1] if "curve" in table.columns else np.arange(rows.sum())
     x, y = (np.bincount(well, each) / np.bincount(well) for each in (amounts, table.readings[rows]))
     if len(x) < 3 or len(np.unique(x)) < 2:

@@ -6,11 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from halfmax.arrays import Floats
 from halfmax.data.bench.blanks import minus_blanks
 from halfmax.data.bench.calibrating import Gain, from_extinction, from_standards
+from halfmax.data.bench.cofactors import with_apparent_cofactor
 from halfmax.data.bench.controls import as_inhibition
 from halfmax.data.bench.curves import as_product, with_readings
-from halfmax.data.bench.following import cofactor_notes, in_signal_units
+from halfmax.data.bench.end_points import as_concentrations
+from halfmax.data.bench.following import in_signal_units
 from halfmax.data.bench.layouts import AMOUNTS
 from halfmax.data.bench.options import Bench, share
 from halfmax.data.bench.well_roles import BLANK, EXCLUDED, HIGH, LOW, ROLE, SAMPLE, STANDARD, roles_by_row
@@ -33,21 +36,27 @@ def corrected(table: Dataset, bench: Bench, grouping: Sequence[str]) -> tuple[Da
         if table.response == RAW and "enzyme" in table.columns and np.any(table.numbers("enzyme") > 0):
             roles = np.where((roles == SAMPLE) & (table.numbers("enzyme") == 0), BLANK, roles)
         table = _without(table.with_column(ROLE, roles), EXCLUDED)
-    gain = _gain(table, bench)
+    gain, error, has_controls = _gain(table, bench), 0.0, HIGH in roles or LOW in roles
+    # Percent inhibition is the same on any scale.
+    if is_end_point := STANDARD in roles and table.response == "response" and not has_controls:
+        table, error = as_concentrations(table)
     table = _without(table, STANDARD)
+    as_read = table.readings[roles_by_row(table) != BLANK]
     if has_blanks := BLANK in roles:
         table = _without(minus_blanks(table, table.labels(ROLE) == BLANK), BLANK)
+        if is_end_point and np.nansum(table.readings) < 0:
+            table = with_readings(table, table.response, -1.0, table.unit(table.response))
+            table = table.noted("The samples hold less than the blanks, so the response is how much was used.")
     bench = replace(bench, extinction=None, path_length=None)
-    if HIGH in roles or LOW in roles:
+    if has_controls:
         table = _with_controls(table, bench, grouping, has_blanks=has_blanks)
         gain, bench = None, Bench()
-    table = _complete(table if is_plain else _dropping(table, ROLE, STANDARD))
+    table = _complete(table if is_plain else table.without(ROLE, STANDARD))
     if gain:
-        error = math.hypot(gain.error, share(bench.calibration_error, "--calibration-error") or 0)
-        table, bench = (
-            _calibrated(table, gain, bench, has_blanks=has_blanks),
-            replace(bench, calibration_error=error or None),
-        )
+        table, error = _calibrated(table, gain, as_read, has_blanks=has_blanks), gain.error
+    if error:
+        error = math.hypot(error, share(bench.calibration_error, "--calibration-error") or 0)
+        bench = replace(bench, calibration_error=error)
     return table, bench
 
 
@@ -69,18 +78,16 @@ def _without(table: Dataset, role: str) -> Dataset:
     return table.take(~rows).noted(*[f"Excluded, or not in the layout: {wells}."] * (role == EXCLUDED))
 
 
-def _dropping(table: Dataset, *names: str) -> Dataset:
-    return replace(table, columns={name: column for name, column in table.columns.items() if name not in names})
-
-
 def _gain(table: Dataset, bench: Bench) -> Gain | None:
     is_standard, by_extinction = roles_by_row(table) == STANDARD, (bench.extinction, bench.path_length) != (None, None)
     if is_standard.any() and by_extinction:
         raise InputError(f"{table.source} has standards, and --extinction is given too. Use one of them.")
+    if is_standard.any() and table.response == "response":
+        return None
     if (is_standard.any() and table.response != RAW) or (by_extinction and table.response not in (RAW, "rate")):
         raise InputError(
             f"{table.source} holds {table.response}, not a signal over time, so it can't be calibrated. If it is one, "
-            "head its column 'signal'. For an end point, leave out --extinction, or mark the standards as excluded."
+            "head its column 'signal'. Otherwise leave out --extinction, or mark the standards as excluded."
         )
     return (
         from_standards(table, is_standard)
@@ -91,12 +98,11 @@ def _gain(table: Dataset, bench: Bench) -> Gain | None:
     )
 
 
-def _calibrated(table: Dataset, gain: Gain, bench: Bench, *, has_blanks: bool) -> Dataset:
+def _calibrated(table: Dataset, gain: Gain, as_read: Floats, *, has_blanks: bool) -> Dataset:
     table = table.noted(gain.note)
     if table.has_curves:
-        if not bench.initial_rates and bench.cofactor is None and bench.max_conversion is None:
-            table = table.noted(*cofactor_notes(table))
-        return as_product(table, gain.size, gain.unit, from_start=not has_blanks)
+        product = as_product(table, gain.size, gain.unit, from_start=not has_blanks)
+        return with_apparent_cofactor(product, as_read / gain.size)
     per_time = Unit(tuple(each for each in (table.unit("rate") or Unit()).powers if each[0] in TIME_SYMBOLS))
     sign = -1 if np.nansum(table.readings) < 0 else 1
     unit = gain.unit * per_time if gain.unit and per_time.powers else None
@@ -108,7 +114,8 @@ def _with_controls(table: Dataset, bench: Bench, grouping: Sequence[str], *, has
     dose = next((name for name in ("inhibitor", "dose") if name in table.columns), None)
     if dose is None:
         raise InputError(
-            f"{table.source} has controls but no inhibitor. Give the doses, or mark those wells otherwise."
+            f"{table.layout or table.source} has controls but no inhibitor. Title the doses like 'inhibitor (nM)', or "
+            "mark those wells otherwise."
         )
     held = {name: table.columns[name] for name in AMOUNTS if name in table.columns}
     filled = replace(
@@ -132,7 +139,7 @@ def _complete(table: Dataset) -> Dataset:
         values = table.columns[name].values
         empty = values == "" if values.dtype == object else np.isnan(values)
         if empty.all():
-            table = _dropping(table, name)
+            table = table.without(name)
         elif empty.any() and name in (*ABSENT_IS_ZERO, "dose") and values.dtype != object:
             table = table.with_column(name, np.nan_to_num(values), table.unit(name))
             table = table.noted(f"Samples with no {name.replace('_', ' ')} given are taken to have none.")

@@ -6,7 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from halfmax.arrays import Floats
+from halfmax.data.bench.cofactors import (
+    APPARENT_COFACTOR,
+    LEAST_RANGE,
+    SAFE_SHARE,
+    may_follow_cofactor,
+    substrate_to_use,
+    with_apparent_cofactor,
+)
 from halfmax.data.bench.curves import Outline, as_product, with_readings
+from halfmax.data.bench.layouts import VARIED
 from halfmax.data.bench.options import Bench, Calibration, positive, share
 from halfmax.data.bench.rates import USUAL_CONVERSION, initial_rates
 from halfmax.data.dataset import RAW, SUBSTRATE_LEFT, Dataset
@@ -16,14 +25,15 @@ from halfmax.errors import InputError
 
 # The sd of the log of a fitted gain about the one that the plateaus suggest.
 _GAIN_WIDTH = 0.5
-# Plateaus scale with the substrate if most are within this factor of that, over at least this range of it.
-_ALIKE, _LEAST_RANGE = 1.35, 1.9
+# Plateaus scale with the substrate if most are within this factor of that.
+_ALIKE = 1.35
 
 
-def as_fitted(table: Dataset, bench: Bench) -> tuple[Dataset, Calibration]:
+def as_fitted(table: Dataset, bench: Bench, *, may_stop_early: bool) -> tuple[Dataset, Calibration]:
+    """If a model `may_stop_early`, with substrate left, it is given the curves whole."""
     calibration = Calibration(share(bench.calibration_error, "--calibration-error") or 0.0)
     if not table.has_curves:
-        if bench != Bench(calibration_error=bench.calibration_error):
+        if bench.changes_readings:
             raise InputError(
                 "--initial-rates, --max-conversion, --cofactor and --dead-time apply to curves, but "
                 f"{table.source} holds none. Leave them out."
@@ -32,7 +42,7 @@ def as_fitted(table: Dataset, bench: Bench) -> tuple[Dataset, Calibration]:
     if table.response == SUBSTRATE_LEFT:
         table = _made(table)
     elif table.response == RAW:
-        if not {"substrate", "inhibitor", "dose", "ligand", "ph"} & set(table.columns):
+        if not set(VARIED) & set(table.columns):
             raise InputError(
                 f"{table.source} doesn't say what its wells hold. Give --layout FILE; "
                 f"'halfmax convert {table.source} --template' writes one to fill in."
@@ -41,12 +51,32 @@ def as_fitted(table: Dataset, bench: Bench) -> tuple[Dataset, Calibration]:
         calibration = replace(found, error=math.hypot(found.error, calibration.error))
         if not table.has_curves:
             return table, calibration
+    most, conversion = _most_product(table, bench), share(bench.max_conversion, "--max-conversion")
+    table, cofactor = _without_apparent_cofactor(table)
     if bench.initial_rates or bench.cofactor is not None:
-        conversion = share(bench.max_conversion, "--max-conversion") or USUAL_CONVERSION
-        return initial_rates(table, conversion * _most_product(table, bench), _dead_time(table, bench)), calibration
+        reach = (conversion or USUAL_CONVERSION) * np.minimum(most, cofactor)
+        return initial_rates(table, reach, _dead_time(table, bench)), calibration
     if bench.dead_time is not None:
         raise InputError("--dead-time is for --initial-rates. Whole curves have theirs fitted; see --prior dead_time.")
-    return _until_conversion(table, bench), calibration
+    if conversion is not None:
+        return _until(table, conversion * np.minimum(most, cofactor), f"{conversion:.0%} conversion"), calibration
+    if np.isinf(cofactor).all():
+        return table, calibration
+    amount = f"{np.median(cofactor):.3g} {unit_text(table.unit(table.response)) or ''}".strip()
+    note = f"The signal seems to follow about {amount} of a cofactor such as NADH, which may run out first."
+    if may_stop_early:
+        return table.noted(f"{note} Curves are fitted whole, since a model that was given can stop early."), calibration
+    table = table.noted(f"{note} If it is the enzyme that stops, give -m michaelis-menten+inactivation.")
+    return _until(table, SAFE_SHARE * cofactor, f"{SAFE_SHARE:.0%} of the cofactor"), calibration
+
+
+def _without_apparent_cofactor(table: Dataset) -> tuple[Dataset, Floats]:
+    """And its amount in each curve, which is infinite where there is none."""
+    tracks = Tracks.of(table)
+    if APPARENT_COFACTOR not in table.columns:
+        return table, np.full(len(tracks), np.inf)
+    factor = factor_or_one(table.unit(APPARENT_COFACTOR), table.unit(table.response))
+    return table.without(APPARENT_COFACTOR), factor * tracks.numbers(APPARENT_COFACTOR)
 
 
 def _made(table: Dataset) -> Dataset:
@@ -81,43 +111,25 @@ def _by_plateaus(table: Dataset, bench: Bench) -> tuple[Dataset, Calibration]:
         gain = float(np.quantile(full, 0.8)) / cofactor.value
         note = f"Wells that use up the cofactor give a signal of {gain:.3g} per {unit_text(cofactor.unit) or 'unit'}."
         error = math.hypot(0.05, float(np.log(full).std()))
-        return as_product(table, gain, cofactor.unit, from_start=True).noted(note), Calibration(error)
+        return as_product(table, gain, cofactor.unit, from_start=True).noted(note), Calibration(
+            error, origin="cofactor"
+        )
     used = ended & (substrate > 0)
-    if used.any() and substrate[used].max() > _LEAST_RANGE * substrate[used].min():
+    if used.any() and substrate[used].max() > LEAST_RANGE * substrate[used].min():
         gain = float(np.median(rises[used] / substrate[used]))
         ratios = rises / (gain * np.where(substrate > 0, substrate, np.inf))
         if np.mean(np.abs(np.log(ratios[used])) < math.log(_ALIKE)) > 0.75 and not np.nanmedian(ratios) > _ALIKE:
             unit, signal = table.unit("substrate"), table.unit(RAW) or Unit((("signal", 1),))
             note = "The signal is not calibrated, but its plateaus scale with the substrate, so its gain is fitted."
-            # Rates alone no longer show the plateaus.
-            scatter = math.hypot(0.03, float(np.log(ratios[used]).std()))
-            calibration = Calibration(scatter if bench.initial_rates else _GAIN_WIDTH, gain, unit and signal / unit)
-            return as_product(table, gain, unit, from_start=True).noted(note), calibration
+            product = with_apparent_cofactor(as_product(table, gain, unit, from_start=True))
+            # Rates alone, or curves that are cut, no longer show the plateaus.
+            is_whole = not bench.initial_rates and APPARENT_COFACTOR not in product.columns
+            error = _GAIN_WIDTH if is_whole else math.hypot(0.03, float(np.log(ratios[used]).std()))
+            return product.noted(note), Calibration(error, gain, unit and signal / unit, "plateaus")
     note = "The signal is not calibrated, so rates are in its units. Standards or --extinction convert them."
-    return in_signal_units(table.noted(note, *cofactor_notes(table)), bench), Calibration()
-
-
-def cofactor_notes(table: Dataset) -> list[str]:
-    tracks = Tracks.of(table)
-    if "substrate" not in table.columns or not _may_follow_cofactor(Outline.of(tracks), tracks.numbers("substrate")):
-        return []
-    return [
-        "The signal doesn't scale with the substrate, so it may follow a cofactor such as NADH that runs out "
-        "first. Give its amount with --cofactor, or limit how much of each curve counts with --max-conversion."
-    ]
-
-
-def _may_follow_cofactor(outline: Outline, substrate: Floats) -> bool:
-    """Curves end alike, or a falling signal starts alike, whatever the substrate."""
-    signs = [(outline.has_ended, np.abs(outline.rise))]
-    signs += [(outline.start > 0, outline.start)] if outline.direction < 0 else []
-    for wells, sizes in signs:
-        wells = wells & (substrate > 0)
-        if wells.any() and substrate[wells].max() > _LEAST_RANGE * substrate[wells].min():
-            high = wells & (substrate >= np.median(np.unique(substrate[wells])[:-1]))
-            if np.polyfit(np.log(substrate[high]), np.log(sizes[high]), 1)[0] < 0.4:
-                return True
-    return False
+    if may_follow_cofactor(table):
+        note += " It doesn't scale with the substrate, so it may follow a cofactor such as NADH; see --cofactor."
+    return in_signal_units(table.noted(note), bench), Calibration()
 
 
 def in_signal_units(table: Dataset, bench: Bench) -> Dataset:
@@ -137,10 +149,7 @@ def in_signal_units(table: Dataset, bench: Bench) -> Dataset:
 def _most_product(table: Dataset, bench: Bench) -> Floats:
     """For each curve, by whichever runs out first. A blank can be followed to its end."""
     tracks, unit = Tracks.of(table), table.unit(table.response)
-    most = np.full(len(tracks), np.inf)
-    for name in (name for name in ("substrate", "substrate_b") if name in table.columns):
-        amounts = tracks.numbers(name) * factor_or_one(table.unit(name), unit)
-        most = np.minimum(most, np.where(amounts > 0, amounts, np.inf))
+    most = substrate_to_use(tracks)
     if bench.cofactor is not None:
         most = np.minimum(
             most, positive(bench.cofactor, "--cofactor", "200uM", concentration=True).in_unit(unit, "product")
@@ -156,12 +165,10 @@ def _dead_time(table: Dataset, bench: Bench) -> float:
     return given.in_unit(table.unit("time"), "time")
 
 
-def _until_conversion(table: Dataset, bench: Bench) -> Dataset:
-    if (conversion := share(bench.max_conversion, "--max-conversion")) is None:
-        return table
+def _until(table: Dataset, reach: Floats, limit: str) -> Dataset:
     tracks, late = Tracks.of(table), np.zeros(len(table), dtype=bool)
     starts, time = Outline.of(tracks).start, table.numbers("time")
-    for track, (rows, most) in enumerate(zip(tracks.observed_rows(), _most_product(table, bench), strict=True)):
-        if (count := max(int(np.sum(table.readings[rows] - starts[track] <= conversion * most)), 3)) < len(rows):
+    for track, (rows, most) in enumerate(zip(tracks.observed_rows(), reach, strict=True)):
+        if (count := max(int(np.sum(table.readings[rows] - starts[track] <= most)), 3)) < len(rows):
             late[tracks.rows(track)] = time[tracks.rows(track)] >= time[rows[count]]
-    return table.take(~late).noted(f"{late.sum():,} readings past {conversion:.0%} conversion are left out.")
+    return table.take(~late).noted(f"{late.sum():,} readings past {limit} are left out.")

@@ -18,7 +18,8 @@ _USUAL = {alias: name for name in ("substrate", "inhibitor") for alias in ALIASE
 _USUAL |= {"product": STANDARD, "standards": STANDARD, "type": ROLE, "roles": ROLE}
 _TITLES = (*AMOUNTS, ROLE, "variant", "compound", "content", "sample")
 _WELL_HEADERS = ("well", "wells", "well_id", "position")
-_AMOUNT_UNIT = re.compile(r"[(\[]?([fpnuµμm]?M|[nuµμm]?g/[uµμm]?[lL])[)\]]?")
+_UNIT = r"([fpnuµμm]?M|[nuµμm]?g/[uµμm]?[lL])"
+_AMOUNT_UNIT = re.compile(rf"[(\[]?{_UNIT}[)\]]?")
 _NUMBER = re.compile(r"[\d.,]*\d(?:[eE][+-]?\d+)?(?: ?[fpnuµμm]?M)?")
 _TITLE_WITHIN = 4
 
@@ -52,7 +53,7 @@ class _Grid:
 
 
 def usual_name(header: str) -> str:
-    name = re.sub(r"_(concentrations?|conc)$", "", column_name(header))
+    name = re.sub(r"^final_|(_(concentrations?|conc|final))+$", "", column_name(header))
     return _USUAL.get(name, name)
 
 
@@ -60,7 +61,13 @@ def entries_of(sheet: Sheet) -> list[Entry]:
     rows = [[cell if isinstance(cell, str) else repr(cell).removesuffix(".0") for cell in row] for row in sheet.rows]
     top, column = _long_header(rows) or (len(rows), None)
     found = [*_grid_entries(sheet, rows[:top]), *(() if column is None else _long_entries(sheet, rows, top, column))]
-    return [entry for entry in found if _is_filled(entry.text)]
+    return [replace(entry, header=_bracketed(entry.header)) for entry in found if _is_filled(entry.text)]
+
+
+def _bracketed(header: str) -> str:
+    """With the unit of `pNPP uM` or `substrate (mM) final` where any header has it."""
+    header = re.sub(rf"(?s)\s*[(\[]{_UNIT}[)\]](.+)", r" \2 (\1)", header)
+    return re.sub(rf"(?<=[^\d ])(?:,? in |[ ,_/]+)(?!M$){_UNIT}$", r" (\1)", header)
 
 
 def _is_filled(text: str) -> bool:
@@ -76,8 +83,11 @@ def _is_row(text: str) -> bool:
 
 
 def _column_number(text: str) -> int | None:
-    found = re.fullmatch(r"(\d\d?)(?:[.,]0+)?", text)
-    return int(found[1]) if found and well_name(f"A{int(found[1])}") else None
+    """Also in the format that a spreadsheet has for the amounts below it."""
+    if not re.fullmatch(r"\d\d?(?:[.,]0+)?|\d(?:[.,]\d+)?[eE]\+?0?[01]", text):
+        return None
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() and well_name(f"A{number:.0f}") else None
 
 
 def _is_ordered(numbers: list[int]) -> bool:
@@ -201,7 +211,7 @@ def _title(sheet: Sheet, rows: Rows, grid: _Grid, taken: Spots) -> str:
             f"{sheet.place(grid.top)} starts a grid whose title may be any of {listing(map(quote, titles), 4)}. Put "
             "the right one in its corner."
         )
-    if titles and units and usual_name(titles[0]) in AMOUNTS:
+    if titles and units and usual_name(titles[0]) != ROLE:
         return _with_unit(titles[0], units[0], sheet.place(grid.top))
     return titles[0] if titles else ""
 
@@ -234,7 +244,7 @@ def _long_entries(sheet: Sheet, rows: Rows, top: int, column: int) -> Iterator[E
             f"{sheet.place(top)} has {quote(text)} for a header beside its wells. Name that column, or put grids above "
             "the table."
         )
-    below = [index for index in range(top + 1, len(rows)) if any(rows[index])]
+    below = [index for index in range(top + 1, len(rows)) if any(map(_is_filled, rows[index]))]
     units = {at: text.strip("()[]") for at in headers if _is_filled(text := _at(rows[below[0]], at))}
     is_units = all(_AMOUNT_UNIT.fullmatch(text) or is_unit(text) for text in units.values())
     if units and is_units and not well_name(_at(rows[below[0]], column)):

@@ -1,7 +1,7 @@
 """What each well of a plate holds, from plate-shaped grids or from a table with a row for each well."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from halfmax.data.bench.layout_cells import AMOUNTS as AMOUNTS
 from halfmax.data.bench.layout_cells import Entry, check_same_unit, entries_of, usual_name
 from halfmax.data.bench.well_roles import (
     EXCLUDED,
+    HIGH,
+    LOW,
     ROLE,
     SAMPLE,
     STANDARD,
@@ -23,11 +25,16 @@ from halfmax.data.bench.well_roles import (
 from halfmax.data.dataset import SUBSTRATE_LEFT, Column, Dataset
 from halfmax.data.headers import column_name, column_unit, split_header
 from halfmax.data.sheets import open_sheets
-from halfmax.data.units import Unit, parse_unit
+from halfmax.data.units import Unit, is_concentration, parse_unit, unit_text
 from halfmax.data.wells import row_letters, well_name
 from halfmax.errors import InputError, listing, plural, quote
 
+# What an assay may vary.
+VARIED = ("substrate", "inhibitor", "dose", "ligand", "ph")
 _KINDS_OF_WELL = ("content", "contents", "type", "well_type", "sample_type")
+# These leave no doubt about which grid is the substrate's.
+_BESIDE = (STANDARD, "enzyme")
+_AMOUNT = re.compile(r"((?:\d{1,3}(?:[\s'’]\d{3})+(?!\d)[\d.,]*|[\d.,]+)(?:[eE][+-]?\d+)?)\s?([^\d\s.,'’].*)?")
 _PLATES = ((8, 12), (16, 24), (32, 48))
 _EXPECTED = (
     "Give grids with the columns' numbers on top, the rows' letters on the left and a title like 'substrate (uM)', or "
@@ -37,11 +44,16 @@ _EXPECTED = (
 
 @dataclass
 class Layout:
-    """Each column's value by well, and its unit."""
+    """Each column's value by well, and its unit.
+
+    If its only concentrations go by a compound's name, `with_substrate` has those as the substrate.
+    """
 
     source: str
     values: dict[str, dict[str, float | str]] = field(default_factory=dict)
     units: dict[str, Unit | None] = field(default_factory=dict)
+    with_substrate: "Layout | None" = None
+    notes: tuple[str, ...] = ()
 
     def enter(self, name: str, entry: Entry, value: float | str) -> None:
         if (known := self.values.setdefault(name, {}).setdefault(entry.well, value)) != value:
@@ -55,8 +67,29 @@ def read_layout(path: Path) -> Layout:
     entries = [entry for sheet in open_sheets(path, fill_merged=True) for entry in entries_of(sheet)]
     if not entries:
         raise InputError(f"{path.name} holds no layout, or one that isn't filled in. {_EXPECTED}")
-    layout, marks = Layout(path.name), cells.decimal_marks({entry.text for entry in entries})
     names = {header: _name(header, entries) for header in dict.fromkeys(entry.header for entry in entries)}
+    layout = _entered(path.name, entries, names)
+    amounts = [header for header, name in names.items() if name in (*AMOUNTS, *VARIED) and name not in _BESIDE]
+    compounds = [header for header, name in names.items() if name not in AMOUNTS and _is_compound(header, entries)]
+    if len({names[header] for header in compounds}) == 1 and not amounts:
+        guess = _entered(path.name, entries, names | dict.fromkeys(compounds, "substrate"))
+        guess.notes = (
+            f"Took {quote(compounds[0])} in {path.name} as the substrate. If it inhibits, title it 'inhibitor'.",
+        )
+        # Beside controls, it would sooner be the inhibitor.
+        layout.with_substrate = None if {HIGH, LOW} & set(guess.values.get(ROLE, {}).values()) else guess
+    return layout
+
+
+def _is_compound(header: str, entries: Sequence[Entry]) -> bool:
+    """Whether a title of the user's own stands over concentrations."""
+    own = [entry for entry in entries if entry.header == header and not role_of(entry.text)]
+    found = [match for entry in own if (match := _AMOUNT.fullmatch(entry.text))]
+    return bool(found) and all(is_concentration(match[2] or split_header(header)[1]) for match in found)
+
+
+def _entered(source: str, entries: Sequence[Entry], names: Mapping[str, str]) -> Layout:
+    layout, marks = Layout(source), cells.decimal_marks({entry.text for entry in entries})
     implied: list[tuple[Entry, str]] = []
     for entry in entries:
         name, role = names[entry.header], role_of(entry.text)
@@ -112,9 +145,9 @@ def _name(header: str, entries: Sequence[Entry]) -> str:
 
 
 def _amount(entry: Entry, name: str, layout: Layout, marks: set[str]) -> float:
-    found = re.fullmatch(r"([\d.,]+(?:[eE][+-]?\d+)?) ?(\D.*)?", entry.text)
+    found = _AMOUNT.fullmatch(entry.text)
     try:
-        number = found and cells.with_decimal_point(found[1], marks, marks)
+        number = found and cells.with_decimal_point(re.sub(r"[\s'’]", "", found[1]), marks, marks)
     except cells.AmbiguousNumberError:
         raise InputError(
             f"{entry.place}: {quote(entry.text)} for well {entry.well} may have a decimal or a thousands mark. Write "
@@ -141,6 +174,8 @@ def _amount(entry: Entry, name: str, layout: Layout, marks: set[str]) -> float:
 
 def with_layout(table: Dataset, layout: Layout) -> Dataset:
     """Wells that the layout says nothing of are left out."""
+    if layout.with_substrate and (table.response == SUBSTRATE_LEFT or not set(VARIED) & set(table.columns)):
+        layout = layout.with_substrate
     column = next((name for name in ("curve", "well") if name in table.columns), None)
     labels, index = (
         np.unique(table.labels(column), return_inverse=True) if column else (np.array([""]), np.zeros(1, int))
@@ -170,7 +205,24 @@ def with_layout(table: Dataset, layout: Layout) -> Dataset:
     note = f"{layout.source} gives {listing(layout.values)} for {plural(len(listed & set(wells)), 'well')}."
     if unread := sorted(well for well in listed - set(wells) if roles.get(well) != EXCLUDED):
         note += f" It also lists {listing(unread, 6)}, which have no readings."
-    return replace(table, columns=columns).noted(note)
+    return replace(table, columns=columns, layout=layout.source).noted(note, *layout.notes)
+
+
+def check_concentrations_have_parts(table: Dataset, used: Collection[str], *, needs_substrate: bool) -> None:
+    """Those under a compound's name are only labels, and would be pooled unless a model or the groups `used` them."""
+    own = [name for name in table.names if name not in (*AMOUNTS, "curve", "well", "time", "plate", table.response)]
+    compounds = [name for name in own if is_concentration(unit_text(table.unit(name)) or "")]
+    if needs_substrate and not set(VARIED) & set(table.columns):
+        given = f" It gives {listing(quote(table.header(name)) for name in compounds or own)}." * bool(own)
+        raise InputError(
+            f"The layout {table.layout} doesn't say which concentration is the substrate's.{given} Title that one "
+            "like 'substrate (uM)', and an inhibitor's like 'inhibitor (nM)'."
+        )
+    for name in (name for name in compounds if name not in used and len(set(table.labels(name))) > 1):
+        raise InputError(
+            f"The layout {table.layout} doesn't say what part {quote(table.header(name))} has, and it varies. Title it "
+            f"like 'substrate (uM)' or 'inhibitor (nM)', or fit each level apart with --by {name}."
+        )
 
 
 def template(table: Dataset | None) -> str:

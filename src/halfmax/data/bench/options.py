@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from halfmax.data.units import PERCENT, Quantity, Unit
 from halfmax.errors import InputError
@@ -19,14 +20,23 @@ class Bench:
     initial_rates: bool = False
     dead_time: str | float | None = None
 
+    @property
+    def changes_readings(self) -> bool:
+        """A calibration's error only widens the fit."""
+        return self != Bench(calibration_error=self.calibration_error)
+
 
 @dataclass(frozen=True)
 class Calibration:
-    """The readings are off by a factor whose log has the sd `error`. They were divided by any fitted `gain`."""
+    """The readings are off by a factor whose log has the sd `error`. They were divided by any fitted `gain`.
+
+    `origin` is what gave the curves their scale, if they did so themselves.
+    """
 
     error: float = 0.0
     gain: float | None = None
     gain_unit: Unit | None = None
+    origin: Literal["plateaus", "cofactor"] | None = None
 
 
 def share(text: str | float | None, option: str) -> float | None:
