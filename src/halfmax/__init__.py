@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from halfmax import plot
     from halfmax.data.dataset import Dataset
     from halfmax.data.reading import read
     from halfmax.errors import InputError
     from halfmax.inference.fit import Fit
-    from halfmax.workflow.api import convert, fit, report, save
+    from halfmax.workflow.api import convert, fit, least_squares, report, save
     from halfmax.workflow.campaigns import Campaign, CampaignStatus
     from halfmax.workflow.checks import Checks, check
     from halfmax.workflow.comparing import Comparison, compare
@@ -41,7 +42,9 @@ __all__ = [
     "design",
     "export",
     "fit",
+    "least_squares",
     "load",
+    "plot",
     "read",
     "report",
     "save",
@@ -56,7 +59,7 @@ _HOMES = {
     "read": "data.reading",
     "InputError": "errors",
     "Fit": "inference.fit",
-    **dict.fromkeys(("convert", "fit", "report", "save"), "workflow.api"),
+    **dict.fromkeys(("convert", "fit", "least_squares", "report", "save"), "workflow.api"),
     **dict.fromkeys(("Times", "time_to"), "workflow.times"),
     **dict.fromkeys(("Checks", "check"), "workflow.checks"),
     **dict.fromkeys(("TimeCheck", "time_check"), "workflow.time_checks"),
@@ -74,6 +77,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("halfmax")
+    if name == "plot":
+        return import_module("halfmax.plot")
     if name not in _HOMES:
         raise AttributeError(f"halfmax has no {name!r}. It offers: {', '.join(__all__)}.")
     return getattr(import_module(f"halfmax.{_HOMES[name]}"), name)

@@ -6,7 +6,7 @@ import numpy as np
 
 from halfmax.arrays import Floats
 from halfmax.engine.problem import Problem
-from halfmax.inference.fit import Fit
+from halfmax.inference.fit import Fit, remembered
 from halfmax.inference.whitening import curvature
 
 _NUDGE = 0.05
@@ -22,6 +22,7 @@ class Budget:
     repeats: float
 
 
+@remembered
 def error_budget(fit: Fit) -> dict[str, Budget] | None:
     """For `plate` fits. A source's share is how the constant's variance responds to that source's, in logs."""
     if not fit.model.effects or not fit.diagnostics.passed:

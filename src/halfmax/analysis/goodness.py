@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfmax.arrays import Floats
-from halfmax.inference.fit import Fit
+from halfmax.inference.fit import Fit, remembered
 
 # The mean of 400 draws is within 5% of the curve's own uncertainty. Large tables have narrow curves and take fewer.
 _MOST_DRAWS, _LEAST_DRAWS, _VALUES = 400, 10, 2_000_000
@@ -24,6 +24,7 @@ class RSquared:
     sum_of_squares: float
 
 
+@remembered
 def mean_prediction(fit: Fit, *, as_diluted: bool = False) -> Floats:
     """For the labelled concentrations, or for those that the fit takes the dilution series to have had."""
     draws = fit.problem.affordable(int(np.clip(_VALUES // len(fit.data), _LEAST_DRAWS, _MOST_DRAWS)))

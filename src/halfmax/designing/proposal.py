@@ -49,7 +49,7 @@ def question_for(
             raise InputError("A model has no evidence, and one reading is too few to weigh it by. Give proper priors.")
         notes.append("A model has no evidence, as with an improper prior, so stacking weights stand for probabilities.")
     if goal is None:
-        goal = MECHANISM if len(usable) > 1 else _least_known(usable[0])
+        goal = MECHANISM if len(usable) > 1 else least_known(usable[0])
     if goal.lower() == MECHANISM:
         if len(usable) < 2:
             raise InputError("To learn the mechanism, give two or more models. Or name a parameter, as in --goal km.")
@@ -110,7 +110,7 @@ def _about_parameter(
     return Question(name, holders, shares, decision, notes)
 
 
-def _least_known(hypothesis: Hypothesis) -> str:
+def least_known(hypothesis: Hypothesis) -> str:
     draws = hypothesis.quantities(None)
     widths = {
         name: np.ptp(np.quantile(draws[name], [0.1, 0.9])) / abs(np.median(draws[name]))

@@ -10,6 +10,7 @@ from halfmax.inference.diagnostics import quantiles
 from halfmax.inference.estimates import INTERVAL
 
 SURE = 0.99
+NO_PRECISION = "and no precision was asked for"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def on_parameter(rules: Rules, name: str, draws: Floats, weights: Floats, object
     reached = float((upper - lower) / 2 / (abs(median) + 1e-300))
     known = f"{name} is known to ±{reached:.1%}" if reached < 1 else f"{name} is still open"
     if rules.precision is None:
-        return within_budget(rules, Decision(False, f"{known}, and no precision was asked for"))
+        return within_budget(rules, Decision(False, f"{known}, {NO_PRECISION}"))
     return within_budget(rules, Decision(reached <= rules.precision, f"{known}, and ±{rules.precision:.1%} is enough"))
 
 

@@ -74,10 +74,10 @@ def variables(problem: Problem) -> list[Variable]:
     return [variable for role in _ORDER for variable in found if variable.role == role]
 
 
-def named_draws(problem: Problem, values: Floats, rng: np.random.Generator) -> dict[str, Floats]:
-    """Parameters and derived values. All that depend on the enzyme share one draw of its error."""
+def named_draws(problem: Problem, values: Floats, rng: np.random.Generator | None) -> dict[str, Floats]:
+    """Parameters and derived values. All that depend on the enzyme share one draw of its error, given an `rng`."""
     named = problem.layout.split(values)
-    outside_error = rng.standard_normal((*values.shape[:-1], 1))
+    outside_error = rng.standard_normal((*values.shape[:-1], 1)) if rng else np.zeros((*values.shape[:-1], 1))
     levels = {block.parameter.per: block.levels for block in problem.layout.blocks.values()}
 
     def with_levels(name: str) -> Floats | float:

@@ -1,9 +1,9 @@
 """One model's posterior, and all that can be asked of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Concatenate
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -52,10 +52,20 @@ class Fit:
     sampler_statistics: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     # The rough refit under wider priors, if one was needed to judge the constants. It is not stored.
     wider: "Fit | None" = None
+    # For figures: the rows that the user left out, and the role of each well of the plate that is not in the data.
+    excluded: Dataset | None = None
+    unfitted_wells: Mapping[str, str] = field(default_factory=dict)
+    _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         state = "passed its" if self.diagnostics.passed else "FAILED its"
         return f"<Fit of {self.name} to {self.data.source}; {state} diagnostics>"
+
+    def _repr_html_(self) -> str:
+        # Jupyter asks the object itself, so this one import runs against the order of the packages.
+        from halfmax.reporting.html import notebook_fragment
+
+        return notebook_fragment(fit=self)
 
     @property
     def model(self) -> Model:
@@ -230,6 +240,18 @@ class Fit:
             values[:, block.positions[levels >= 0]] = fitted[:, known.positions[levels[levels >= 0]]]
         problem.draw_effects(values, (same_curve < 0) & (wells_vary | ~unread), rng)
         return problem, values
+
+
+def remembered[**P, R](work: Callable[Concatenate[Fit, P], R]) -> Callable[Concatenate[Fit, P], R]:
+    """For what several parts of a report ask of one fit. The answer lives as long as the fit does."""
+
+    @wraps(work)
+    def once(fit: Fit, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if (key := (work.__qualname__, *args, *kwargs.items())) not in fit._remembered:
+            fit._remembered[key] = work(fit, *args, **kwargs)
+        return fit._remembered[key]
+
+    return once
 
 
 def fit_problem(

@@ -1,31 +1,33 @@
-"""A result as one HTML page that needs no other file."""
+"""Results as HTML: whole pages that need no other file, and parts for the app and for notebooks."""
 
 import base64
 from collections.abc import Mapping
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jinja2
-from matplotlib.figure import Figure
 
 from halfmax.analysis import predictive, verdicts
+from halfmax.analysis.comparison import Ranking
 from halfmax.analysis.result import Result
-from halfmax.designing.proposal import Plan
-from halfmax.reporting import campaign_text, check_text, phrases, plan_text, ranking_text
-from halfmax.reporting.figures.bands import MOST_SERIES
-from halfmax.reporting.figures.design import course_figure, gain_figure, pointwise_figure
-from halfmax.reporting.figures.fits import fit_figure, posterior_figure
-from halfmax.reporting.figures.style import as_image
-from halfmax.reporting.symbols import symbol
+from halfmax.data.wells import well_column
+from halfmax.inference.fit import Fit
+from halfmax.reporting import campaign_text, check_text, methods, phrases, plan_text, ranking_text
+from halfmax.reporting.contents import Contents
+from halfmax.reporting.least_squares_text import beside_least_squares
+from halfmax.reporting.strenda import strenda_fields
+from halfmax.reporting.symbols import symbol, typeset
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PAGE_FONT = b"<style>text { font-family: system-ui, 'Segoe UI', sans-serif !important }</style></svg>"
 
 
-def report_page(result: Result) -> str:
-    return _render("report.html", result=result)
-
-
-def campaign_page(result: Result, status: Mapping[str, Any], plan: Plan | None) -> str:
-    return _render("campaign.html", result=result, status=status, plan=plan)
+def report_page(contents: Contents) -> str:
+    return _render("report.html", **vars(contents), draw=_figures())
 
 
 def index_page(title: str, groups: Mapping[str, Result], links: Mapping[str, str], errors: Mapping[str, str]) -> str:
@@ -37,12 +39,23 @@ def answer_fragment(result: Result) -> str:
     return _render("answer.html", result=result)
 
 
+def notebook_fragment(*, result: Result | None = None, fit: Fit | None = None, ranking: Ranking | None = None) -> str:
+    """A result, a single fit, or a ranking with the result that it comes from. Its styles reach nothing outside it."""
+    return _render("notebook.html", result=result, fit=fit, ranking=ranking, draw=_figures())
+
+
 def stylesheet() -> str:
     return _render("style.css")
 
 
 def _render(template: str, **context: object) -> str:
     return _environment().get_template(template).render(context)
+
+
+def _figures() -> dict[str, object]:
+    """Imported only for pages that draw, since matplotlib takes longer to load than a small fit does."""
+    names = ("bands", "classic", "design", "fits", "graph", "parameters", "plate", "times")
+    return {name: import_module(f"halfmax.reporting.figures.{name}") for name in names}
 
 
 @cache
@@ -55,24 +68,26 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        checks=check_text,
+        beside_least_squares=beside_least_squares,
         campaign_text=campaign_text,
-        most_series=MOST_SERIES,
-        verdicts=verdicts,
-        ranking_text=ranking_text,
-        plan_text=plan_text,
-        pointwise_figure=pointwise_figure,
-        gain_figure=gain_figure,
-        course_figure=course_figure,
-        predictive=predictive,
+        checks=check_text,
+        methods=methods,
         phrases=phrases,
-        fit_figure=fit_figure,
-        posterior_figure=posterior_figure,
+        plan_text=plan_text,
+        predictive=predictive,
+        ranking_text=ranking_text,
+        strenda_fields=strenda_fields,
+        verdicts=verdicts,
+        well_column=well_column,
         version=version("halfmax"),
     )
-    environment.filters.update(image=_image, symbol=symbol)
+    environment.filters.update(image=_image, symbol=symbol, typeset=typeset)
     return environment
 
 
-def _image(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(as_image(figure)).decode()
+def _image(figure: "Figure") -> str:
+    from halfmax.reporting.figures.style import as_image
+
+    if getattr(figure, "is_dense", False):
+        return "data:image/png;base64," + base64.b64encode(as_image(figure, "png", 170)).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(as_image(figure).replace(b"</svg>", _PAGE_FONT)).decode()

@@ -11,7 +11,6 @@ from halfmax.analysis.budget import Budget
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.goodness import RSquared
 from halfmax.analysis.result import Result
-from halfmax.analysis.timing import Target, Time, product_and_time_units
 from halfmax.analysis.verdicts import verdict_sentence
 from halfmax.data.dataset import SIGNAL, Dataset, Status
 from halfmax.data.units import Unit, parse_unit, unit_text
@@ -25,10 +24,6 @@ from halfmax.models.noise import DESCRIPTIONS
 from halfmax.models.priors import Prior
 from halfmax.models.sharing import FOLD
 
-_WINDOWS = {
-    "stabilising": "it falls in the start that the fit left out, where the model may not hold.",
-    "plateau": "the curve is too flat there for a reading to tell the time, or ends below the target.",
-}
 _WELL_DRAWS = 400
 _MINOR_EFFECTS = ("well_dead_time", "well_gain", "well_trend")
 # The units that papers give these in.
@@ -232,7 +227,8 @@ def scheme_lines(fit: Fit) -> list[str]:
     return fit.model.equation.split("; ") if fit.model.is_scheme else []
 
 
-def data_sentence(result: Result) -> str:
+def extent_sentence(result: Result) -> str:
+    """How many readings there are, over what conditions, and what was left out."""
     data, fit = result.data, next(iter(result.values()))
     count = int(data.fitted.sum())
     what = plural(count, data.response if data.response in ("rate", "response") else "reading")
@@ -253,16 +249,23 @@ def data_sentence(result: Result) -> str:
     skipped = int(np.sum(data.status == Status.SKIPPED))
     outside = f"; {skipped:,} outside the time window left out" if skipped else ""
     outside += f"; {plural(data.unselected, 'row')} left out by choice" if data.unselected else ""
-    errors = DESCRIPTIONS[fit.model.errors.name] + (
-        ", and dilution errors" if DILUTION in fit.parameters and fit.parameters[DILUTION].median else ""
-    )
-    is_assay = fit.model.repeats or data.response in ("rate", "response", "product") or fit.model.effects
-    return f"{what}{''.join(ranges)}{outside}. Errors: {errors}. {repeats_sentence(fit) if is_assay else ''}".strip()
+    return f"{what}{''.join(ranges)}{outside}"
+
+
+def errors_phrase(fit: Fit) -> str:
+    has_dilution = DILUTION in fit.parameters and bool(fit.parameters[DILUTION].median)
+    return DESCRIPTIONS[fit.model.errors.name] + ", and dilution errors" * has_dilution
+
+
+def data_sentence(result: Result) -> str:
+    fit = next(iter(result.values()))
+    return f"{extent_sentence(result)}. Errors: {errors_phrase(fit)}. {repeats_sentence(fit)}".strip()
 
 
 def repeats_sentence(fit: Fit) -> str:
     if not fit.model.repeats:
-        return "One independent repeat, so the intervals leave out how days differ."
+        is_assay = fit.data.response in ("rate", "response", "product") or bool(fit.model.effects)
+        return "One independent repeat, so the intervals leave out how days differ." * is_assay
     unit = fit.model.repeats[0]
     return f"{plural(fit.repeats, 'independent repeat')}: the constants are those of a typical {unit}."
 
@@ -302,42 +305,3 @@ def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]
         for name, fit in result.items():
             table.setdefault(name, {})[group] = headline_rows(fit)
     return table
-
-
-def times_text(
-    fit: Fit, target: Target, times: Sequence[Time], recommended: float | None, others: Mapping[str, float]
-) -> str:
-    product, clock = (unit_after(unit) for unit in product_and_time_units(fit.data, target.signal))
-    unit = unit_after(fit.data.unit("substrate")) if "substrate" in fit.columns else ""
-    goal = f"{'fall to ' * target.falling}{target.amount:g}{product} of {target.signal.replace('_', ' ')}"
-    lines = [f"Time to {goal}, by {fit.name}: median and 95% interval"]
-    new = "well" if target.signal == "product" else "curve"
-    lines += [
-        f"New {new}s have {name.replace('_', ' ')} {value:g}{unit_after(fit.data.unit(name))}."
-        for name, value in others.items()
-    ]
-    if not fit.diagnostics.passed:
-        lines.append("The fit FAILED its diagnostics: don't use these numbers.")
-    wells = [
-        f"curve {each.curve}"
-        if each.curve
-        else f"new {new}" + f", {each.substrate or 0:g}{unit}" * bool(each.substrate)
-        for each in times
-    ]
-    for well, each in zip(wells, times, strict=True):
-        error = ((each.median or 0) - (each.lower or 0)) / 2
-        median, lower, upper = (
-            "never" if end is None else rounded(end, error) for end in (each.median, each.lower, each.upper)
-        )
-        answer = "never" if each.lower is None else f"{median}{clock if each.median else ''} ({lower} to {upper})"
-        chance = f"; {each.never:.0%} chance of never" if 0.005 < each.never < 0.995 else ""
-        # A window says whether an assay can be timed by its readings.
-        notes = each.window + chance if target.signal == "product" else chance.removeprefix("; ")
-        lines.append(f"  {well:<{max(map(len, wells))}}  {answer:<28}{notes}".rstrip())
-    windows = {each.window for each in times if target.signal == "product"}
-    lines += [f"{window}: {meaning}" for window, meaning in _WINDOWS.items() if window in windows]
-    if fit.model.is_scheme and not target.falling and all(each.lower is None for each in times):
-        lines.append("That is on the way up. For the way down, add --falling.")
-    if recommended:
-        lines.append(f"To time this target, start from {recommended:g}{unit} of substrate, the least that is usable.")
-    return "\n".join(map(printable, lines))

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from halfmax.analysis.result import Result
 from halfmax.data.dataset import Dataset
 from halfmax.designing.goal import Goal
 from halfmax.designing.proposal import Plan
-from halfmax.designing.stopping import Decision
+from halfmax.designing.stopping import NO_PRECISION, Decision
 from halfmax.reporting.phrases import axis_label, mean_and_sd, unit_after
 from halfmax.reporting.terminal import table_text, wrapped
 
@@ -36,7 +37,16 @@ def gain_sentence(plan: Plan) -> str:
     return f"Expected gain: {amount}{share}."
 
 
-def plan_text(plan: Plan, data: Dataset, lead: str) -> str:
+def invitation(plan: Plan, result: Result, *, in_campaign: bool) -> str:
+    """What leads to the wells in a report. Outside a campaign nobody has said how much precision is enough."""
+    question, lead = plan.question, ""
+    if question.parameter and not in_campaign:
+        known = question.decision.reason.removesuffix(f", {NO_PRECISION}")
+        lead = f"{'The mechanism is settled, as far as these models go. ' * (len(result) > 1)}So far {known}. "
+    return lead + _introduction(plan, result.data)
+
+
+def _introduction(plan: Plan, data: Dataset) -> str:
     question, times = plan.question, plan.candidates.times
     about = "the mechanism" if question.parameter is None else question.goal
     these = "this well tells" if len(plan.wells) == 1 else f"these {len(plan.wells)} wells tell"
@@ -44,7 +54,11 @@ def plan_text(plan: Plan, data: Dataset, lead: str) -> str:
     read = ""
     if times is not None:
         read = f", read {len(times)} times from {times[0]:.3g} to {times[-1]:.3g}{unit_after(data.unit('time'))}"
+    return f"{opening} most about {about}{read}:"
+
+
+def plan_text(plan: Plan, data: Dataset, lead: str) -> str:
     lines = [wrapped(lead)] if lead else []
-    lines += [wrapped(decision_sentence(question.decision)), "", wrapped(f"{opening} most about {about}{read}:")]
+    lines += [wrapped(decision_sentence(plan.question.decision)), "", wrapped(_introduction(plan, data))]
     lines += [table_text(*wells_table(plan.wells, data)), "", *map(wrapped, [gain_sentence(plan), *plan.notes])]
     return "\n".join(lines)

@@ -38,6 +38,25 @@ def ranking_table(ranking: Ranking, criterion: str = "loo") -> tuple[list[str], 
     return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
 
 
+def standing(ranking: Ranking, name: str) -> str:
+    """A model's place in the verdict, in a word or two."""
+    if (verdict := ranking.verdict) is None or name in ranking.unranked:
+        return ""
+    if name == verdict.best:
+        return "leads" if verdict.strength == "indistinguishable" else "best"
+    return (
+        "excluded"
+        if name in verdict.excluded
+        else "counts with the best"
+        if name in verdict.counted_with
+        else "possible"
+    )
+
+
+def by_standing(result: Result) -> list[str]:
+    return sorted(result, key=lambda name: -(result.ranking.probabilities or {}).get(name, -1))
+
+
 def unit_conditions(result: Result) -> tuple[str, Floats] | None:
     """The condition that best explains where the first two models differ, with its value in each unit."""
     fit, pointwise = next(iter(result.values())), result.ranking.pointwise()

@@ -11,6 +11,8 @@ from halfmax.designing.stopping import Rules
 from halfmax.errors import InputError, quote
 from halfmax.workflow.study import validated
 
+USUAL_WELLS = 8
+
 
 class Aim(BaseModel):
     """docs/design.md describes each option."""

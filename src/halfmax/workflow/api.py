@@ -5,9 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from halfmax.analysis import least_squares as ordinary
+from halfmax.analysis.least_squares import LeastSquares
 from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source
 from halfmax.errors import InputError
+from halfmax.inference.fit import Fit
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.folders import save_result
 from halfmax.workflow.opening import converted, open_job
@@ -42,6 +45,13 @@ def convert(data: Source, **options: Any) -> Dataset:
     return converted(data, options)
 
 
+def least_squares(fit: Fit | Fits) -> dict[str, LeastSquares | None]:
+    """The constants of one fit, or of the best, by ordinary least squares. One that has no stable value is None."""
+    if not isinstance(fit, Fit | Fits):
+        raise InputError(f"least_squares takes what halfmax.fit gave for one table, not a {type(fit).__name__}.")
+    return ordinary.least_squares(fit if isinstance(fit, Fit) else fit.best)
+
+
 def save(fits: Fits | Groups, folder: str | PathLike[str]) -> Path:
     """Write a result folder, which `load` opens again. It replaces only an earlier result's unchanged files."""
     if not isinstance(fits, Fits | Groups):
@@ -52,11 +62,11 @@ def save(fits: Fits | Groups, folder: str | PathLike[str]) -> Path:
 
 def report(fits: Fits, path: str | PathLike[str] = "report.html") -> Path:
     """Write the fits as one HTML page. It replaces no file but an earlier report."""
-    from halfmax.reporting.html import report_page
+    from halfmax.workflow.reports import report_of
 
     if not isinstance(fits, Fits):
         advice = (
             "For all groups, use halfmax.save." if isinstance(fits, Groups) else "Use its own report method, if any."
         )
         raise InputError(f"report takes what halfmax.fit gave for one table, not a {type(fits).__name__}. {advice}")
-    return write_report(Path(path), report_page(fits))
+    return write_report(Path(path), report_of(fits))

@@ -1,5 +1,6 @@
 """The discovery loop, kept in a folder: measure, fit, compare, choose the next wells, and stop."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,9 +17,10 @@ from halfmax.data.roles import Roles
 from halfmax.errors import FailedFitError, InputError, listing, plural, quote
 from halfmax.inference.sample import Progress
 from halfmax.reporting.campaign_text import status_text
+from halfmax.reporting.contents import Origin
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow import campaign_files as files
-from halfmax.workflow.aims import Aim, parse_aim
+from halfmax.workflow.aims import USUAL_WELLS, Aim, parse_aim
 from halfmax.workflow.campaign_files import Step
 from halfmax.workflow.campaign_tables import carried, first_round, later_round, notes_without
 from halfmax.workflow.opening import Job
@@ -31,8 +33,6 @@ from halfmax.workflow.writing import reporting_errors, write_report
 
 if TYPE_CHECKING:
     import pandas as pd
-
-USUAL_WELLS = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -168,14 +168,15 @@ class Campaign:
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the fits, the campaign's course and the next wells as one page, by default in its folder."""
-        from halfmax.reporting.html import campaign_page
+        from halfmax.workflow.reports import report_of
 
         status = self.status()
-        fits, plan = self._fitted(status.steps), None
-        if status.wells and not status.stop:
-            with progress_bar(wanted=self._progress) as progress:
-                plan = proposal_for(fits, aim_now(status.steps), progress).plan
-        return write_report(Path(path or self.folder / "report.html"), campaign_page(fits, status.to_dict(), plan))
+        fits, goes_on = self._fitted(status.steps), status.wells and not status.stop
+        fits.origin = Origin(shlex.join(["halfmax", "campaign", "report", f"./{self.folder.absolute().name}"]))
+        with progress_bar(wanted=self._progress) as progress:
+            plan = proposal_for(fits, aim_now(status.steps), progress).plan if goes_on else ""
+            page = report_of(fits, progress, plan=plan, campaign=status.to_dict())
+        return write_report(Path(path or self.folder / "report.html"), page)
 
     def run(self, measure: Callable[["pd.DataFrame"], Any], *, rounds: int = 20) -> CampaignStatus:
         """Measure and add until the decision is to stop, or for that many `rounds`.

@@ -28,6 +28,11 @@ class Comparison:
     def __repr__(self) -> str:
         return ranking_as_text(self.ranking, self._result, self.findings)
 
+    def _repr_html_(self) -> str:
+        from halfmax.reporting.html import notebook_fragment
+
+        return notebook_fragment(ranking=self.ranking, result=self._result)
+
     @property
     def verdict(self) -> Verdict | None:
         """`best`, `strength` and `excluded`, by the evidence."""

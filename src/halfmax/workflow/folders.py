@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection
-from dataclasses import fields
+from dataclasses import asdict, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,14 @@ from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import Estimate
 from halfmax.inference.evidence import Evidence
 from halfmax.inference.fit import Fit
+from halfmax.reporting.contents import Origin
 from halfmax.workflow.opening import STUDY_FILE, open_job
 from halfmax.workflow.preparation import prepare
 from halfmax.workflow.running import Fits, Groups
+from halfmax.workflow.study import DATA_FILE as DATA_FILE
 from halfmax.workflow.writing import is_finished, write_folder
 
-RESULT_FILE, POSTERIOR_FILE, DATA_FILE, REPORT_FILE = "result.json", "posterior.nc", "data.csv", "report.html"
+RESULT_FILE, POSTERIOR_FILE, REPORT_FILE = "result.json", "posterior.nc", "report.html"
 FILES = (RESULT_FILE, POSTERIOR_FILE, DATA_FILE, STUDY_FILE, REPORT_FILE)
 
 
@@ -51,7 +53,8 @@ def to_json(content: dict[str, Any], indent: int | None = None) -> str:
 
 
 def _fill(result: Fits | Groups, folder: Path) -> None:
-    from halfmax.reporting.html import index_page, report_page
+    from halfmax.reporting.html import index_page
+    from halfmax.workflow.reports import report_of
 
     folder.mkdir(parents=True, exist_ok=True)
     if isinstance(result, Groups):
@@ -65,12 +68,11 @@ def _fill(result: Fits | Groups, folder: Path) -> None:
         )
     else:
         _write_posterior(result, folder / POSTERIOR_FILE)
-        content, page = result.to_dict(), report_page(result)
-    study = result.study.model_copy(update={"data": DATA_FILE, "title": result.study.title or result.table.source})
+        content, page = {**result.to_dict(), "origin": asdict(result.origin)}, report_of(result)
     texts = {
         RESULT_FILE: to_json(content, 1),
         DATA_FILE: to_csv(result.table),
-        STUDY_FILE: study.to_toml(),
+        STUDY_FILE: result.study.as_stored(result.table).to_toml(),
         REPORT_FILE: page,
     }
     for name, text in texts.items():
@@ -158,4 +160,5 @@ def _load_fits(folder: Path, content: dict[str, Any]) -> Fits:
         for fit, entry in zip(fits, content["models"], strict=True)
         if fit.diagnostics.passed
     }
-    return Fits(study, job.table, fits, [Finding(**finding) for finding in content["findings"]], assessments)
+    findings = [Finding(**finding) for finding in content["findings"]]
+    return Fits(study, job.table, fits, findings, assessments, Origin(**content.get("origin", {})))

@@ -1,20 +1,24 @@
 """From what the user gave to a study and its table, with its layout, blanks and standards put to use."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from halfmax.data.bench.correcting import corrected
 from halfmax.data.bench.layouts import read_layout, with_layout
-from halfmax.data.bench.well_roles import HIGH, LOW, ROLE, SAMPLE, roles_by_row
-from halfmax.data.dataset import Dataset
+from halfmax.data.bench.well_roles import EXCLUDED, HIGH, LOW, ROLE, SAMPLE, roles_by_row
+from halfmax.data.dataset import REPEATS, Dataset
 from halfmax.data.reading import Source, read_as
 from halfmax.data.selection import columns_tested, selected, within_times
+from halfmax.data.wells import well_column, well_name
 from halfmax.errors import InputError, listing, plural
+from halfmax.reporting.contents import Origin
 from halfmax.workflow.data_files import read_files
 from halfmax.workflow.incubation import apart_by_incubation
+from halfmax.workflow.origins import origin_of
 from halfmax.workflow.settling import is_to_change, settled
 from halfmax.workflow.study import DataFile, Study, load_study, parse_study
 
@@ -29,18 +33,31 @@ class Job:
     table: Dataset
     inputs: tuple[Path, ...] = ()
     optional_priors: frozenset[str] = frozenset()
+    origin: Origin = field(default_factory=Origin)
 
 
 def open_job(source: Source, options: Mapping[str, Any]) -> Job:
     """`source` is data, a study file or a result folder. `options` override what a study says."""
-    given, inputs = parse_study(options).with_model_files(Path())
+    typed, path = parse_study(options), input_path(source)
+    job = _opened(source if path is None else path, typed)
+    return replace(job, origin=origin_of(path, typed, job.inputs))
+
+
+def input_path(source: Source) -> Path | None:
+    """The file that is meant, which for a folder is its study."""
     if not isinstance(source, str | PathLike):
+        return None
+    if not (path := Path(source)).is_dir():
+        return path
+    if not (path / STUDY_FILE).exists():
+        raise InputError(f"The folder {path} holds no {STUDY_FILE}. Give a data file, a study or a result folder.")
+    return path / STUDY_FILE
+
+
+def _opened(source: Source, typed: Study) -> Job:
+    given, inputs = typed.with_model_files(Path())
+    if not isinstance(path := source, Path):
         return _job(given, _laid_out(source, given), inputs)
-    path = Path(source)
-    if path.is_dir():
-        if not (path / STUDY_FILE).exists():
-            raise InputError(f"The folder {path} holds no {STUDY_FILE}. Give a data file, a study or a result folder.")
-        path /= STUDY_FILE
     if path.suffix.lower() != ".toml":
         return _job(given, _laid_out(path, given), [path, *inputs])
     study, model_files = load_study(path).with_model_files(path.parent)
@@ -63,12 +80,25 @@ def _laid_out(source: Source, study: Study) -> Dataset:
 
 def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: frozenset[str] = frozenset()) -> Job:
     inputs = [*inputs, Path(study.layout)] if study.layout else inputs
-    study, table = _before_corrections(study, table)
+    study, table = _before_corrections(_with_unfitted_wells(study, table), table)
     chosen = [name for test in (*study.where, *study.exclude) for name in columns_tested(table, test) if name]
     table, bench = corrected(table, study.bench, [*(study.by or "").split("+"), *chosen])
     notes = list(dict.fromkeys([*study.notes, *table.notes]))
     study = study.as_read.model_copy(update={**asdict(bench), "notes": notes})
     return Job(apart_by_incubation(study, table), replace(table, notes=()), tuple(inputs), optional_priors)
+
+
+def _with_unfitted_wells(study: Study, table: Dataset) -> Study:
+    """For the map of one plate: the wells that will be used up, or left out, before the fit sees the table."""
+    if (column := well_column(table)) is None or any(name in table.columns and table.varies(name) for name in REPEATS):
+        return study
+    wells, roles = table.labels(column), roles_by_row(table)
+    found = dict(zip(wells[roles != SAMPLE], roles[roles != SAMPLE], strict=True))
+    if tests := [test for test in study.exclude if all(columns_tested(table, test))]:
+        with suppress(InputError):
+            found |= dict.fromkeys(sorted(set(wells) - set(selected(table, [], tests).labels(column))), EXCLUDED)
+    named = {str(well_name(well)): role for well, role in found.items()}
+    return study.model_copy(update={"unfitted_wells": study.unfitted_wells | named})
 
 
 def _before_corrections(study: Study, table: Dataset) -> tuple[Study, Dataset]:

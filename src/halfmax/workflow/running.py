@@ -1,6 +1,10 @@
 """Running a study: on a whole table, or on each of its groups."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from halfmax.analysis.comparison import Assessment, assessed
 from halfmax.analysis.determination import with_determination
@@ -8,11 +12,12 @@ from halfmax.analysis.finding import Finding
 from halfmax.analysis.potency import with_bounded_potency
 from halfmax.analysis.result import Result
 from halfmax.data.dataset import Dataset
-from halfmax.data.selection import split_by
+from halfmax.data.selection import selected, split_by
 from halfmax.errors import InputError
 from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.hypothesis import OwnHypothesis
 from halfmax.inference.sample import Progress, silent
+from halfmax.reporting.contents import Origin
 from halfmax.workflow.opening import Job
 from halfmax.workflow.preparation import prepare, selected_rows
 from halfmax.workflow.revising import revision_findings
@@ -30,9 +35,17 @@ class Fits(Result):
         fits: Sequence[Fit],
         findings: Sequence[Finding] | None = None,
         assessments: Mapping[str, Assessment] | None = None,
+        origin: Origin | None = None,
     ) -> None:
+        left_out: dict[str, Any] = {"excluded": _excluded_rows(study, table), "unfitted_wells": study.unfitted_wells}
+        fits = [replace(fit, **left_out) for fit in fits]
         super().__init__(study.title or table.source, fits, findings, assessments, study.odds)
-        self.study, self.table, self.notes = study, table, study.notes
+        self.study, self.table, self.notes, self.origin = study, table, study.notes, origin or Origin()
+
+    def _repr_html_(self) -> str:
+        from halfmax.reporting.html import notebook_fragment
+
+        return notebook_fragment(result=self)
 
     def __repr__(self) -> str:
         from halfmax.reporting.terminal import as_text
@@ -69,7 +82,7 @@ def run(job: Job, progress: Progress = silent, *, predictive: bool = True) -> Fi
         named = _named(progress, problem.model.name)
         fits.append(with_determination(with_bounded_potency(fit_problem(problem, study.settings, named)), named))
     assessments = assessed([OwnHypothesis(fit) for fit in fits], progress, predictive=predictive)
-    result = Fits(study, table, fits, None, assessments)
+    result = Fits(study, table, fits, None, assessments, job.origin)
     if predictive:
         result.findings += revision_findings(result, study, table, progress)
     return result
@@ -97,7 +110,7 @@ def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterato
             progress(f"group {done + 1} of {len(tables)}, {stage}", done / len(tables))
 
         try:
-            groups[name] = run(Job(study, table, optional_priors=job.optional_priors), of_all)
+            groups[name] = run(replace(job, study=study, table=table), of_all)
             groups.study = job.study.model_copy(update={"priors": groups[name].study.priors})
         except InputError as error:
             groups.errors[name] = str(error)
@@ -108,6 +121,14 @@ def run_groups(job: Job, groups: Groups, progress: Progress = silent) -> Iterato
     # When nothing can be fitted the fault is in the options, and once is enough to say so.
     if not groups:
         raise InputError(next(iter(groups.errors.values())))
+
+
+def _excluded_rows(study: Study, table: Dataset) -> Dataset | None:
+    if not study.exclude:
+        return None
+    numbered = table.with_column("_row", np.arange(len(table)))
+    chosen, kept = (selected(numbered, study.where, tests).numbers("_row") for tests in ([], study.exclude))
+    return study.enzyme_details.added_to(table).take(np.setdiff1d(chosen, kept).astype(int))
 
 
 def _named(progress: Progress, name: str) -> Progress:

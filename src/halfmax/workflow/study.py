@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from halfmax.analysis.result import FORMAT
 from halfmax.data.bench.options import Bench, Calibration, share
+from halfmax.data.dataset import Dataset
 from halfmax.data.enzyme import Enzyme
 from halfmax.data.roles import Roles
 from halfmax.data.tables import read_text
@@ -29,6 +30,7 @@ from halfmax.models.schemes.syntax import is_scheme
 from halfmax.reporting.strenda import ASKED
 from halfmax.workflow.model_texts import model_file, parse_model, roles_for, text_of
 
+DATA_FILE = "data.csv"
 MAX_MODELS = 50
 MAX_FILES = 1_000
 READING_OPTIONS = ("columns", "time_zero", "sheet", "channel", "interval", "lost_decimals", "values")
@@ -293,6 +295,10 @@ class Study(_Options, _Columns):
             raise InputError(f"The model {quote(name)} can't be dropped. Name one of {listing(names)}, and keep one.")
         odds = {other: value for other, value in self.odds.items() if other != name}
         return {"models": [each for each in self.models if each.shown != name], "odds": odds}
+
+    def as_stored(self, table: Dataset) -> "Study":
+        """For a result folder, which holds the table."""
+        return self.model_copy(update={"data": DATA_FILE, "title": self.title or table.source})
 
     def to_toml(self) -> str:
         options = self.model_dump(exclude_none=True)

@@ -14,7 +14,7 @@ from halfmax.data.joining import ABSENT_IS_ZERO
 from halfmax.data.units import Quantity
 from halfmax.errors import InputError, listing, quote
 from halfmax.inference.fit import Fit
-from halfmax.reporting.phrases import times_text
+from halfmax.reporting.times_text import times_text
 
 _MOST_WELLS = 100
 

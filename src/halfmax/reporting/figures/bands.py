@@ -6,13 +6,16 @@ import numpy as np
 
 from halfmax.arrays import Floats, Integers
 from halfmax.data.dataset import Dataset, rows_by_label
-from halfmax.inference.fit import Fit
+from halfmax.data.tracks import Tracks
+from halfmax.errors import InputError
+from halfmax.inference.fit import Fit, remembered
 from halfmax.models.readings import predictive_interval
 from halfmax.reporting.phrases import unit_after
 
 MOST_SERIES = 96
 _DRAWS = 400
 _GRID = 100
+_PRIOR_CURVES = 60
 # Each of these takes a solution of its own.
 _END_POINTS = 50
 
@@ -42,10 +45,11 @@ def is_logarithmic(data: Dataset, name: str) -> bool:
     return bool(not data.has_curves and values.min() >= 0 and values.max() > 100 * values[values > 0].min())
 
 
-def series_of(fit: Fit, signal: str) -> list[Series]:
+@remembered
+def series_of(fit: Fit, signal: str, x: str | None = None) -> list[Series]:
     """A series for each curve, or for each set of the other conditions; evenly picked if there are too many."""
-    data, x = fit.data, x_column(fit)
-    described, tracks = _described(fit, x), fit.problem.tracks
+    data, x = fit.data, x or x_column(fit)
+    described, tracks = _described(fit, data, x), fit.problem.tracks
     labels = tracks.labels("curve")[tracks.track_of_row] if data.has_curves else described
     of_signal = data.of_signal(signal)
     groups = [(label, rows[of_signal[rows]]) for label, rows in rows_by_label(labels).items()]
@@ -62,11 +66,7 @@ def series_of(fit: Fit, signal: str) -> list[Series]:
         # Doses during a curve give it teeth.
         count *= 4
     grids = [_grid(fit, x, rows, count) for _, rows in groups]
-    firsts = np.repeat([rows[0] for _, rows in groups], count)
-    conditions = {name: data.columns[name].values[firsts] for name in data.names if name != data.response}
-    if data.has_curves:
-        conditions["curve"] = np.repeat([label for label, _ in groups], count)
-    design = {**conditions, x: np.concatenate(grids)}
+    design = _design(fit, x, dict(groups), grids)
     problem, values = fit.carried_to(design, draws := fit.problem.affordable(_DRAWS))
     expected = problem.predict(values)
     low, line, high = np.quantile(expected, [0.025, 0.5, 0.975], axis=0).reshape(3, -1, count)
@@ -82,15 +82,50 @@ def series_of(fit: Fit, signal: str) -> list[Series]:
     ]
 
 
-def _described(fit: Fit, x: str) -> np.ndarray:
+def prior_curves(fit: Fit, series: Series) -> Floats:
+    """By draw, along the series' grid, in a well that is as its label says."""
+    design = _design(fit, x_column(fit), {series.label: series.rows}, [series.grid])
+    problem, _ = fit.carried_to(design, 1)
+    return problem.predict(problem.sample_prior(_PRIOR_CURVES, fit.settings.random("prior")))
+
+
+def excluded_points(fit: Fit, signal: str) -> dict[str, Floats]:
+    """The x and y of the readings that the user left out, by the label of their series."""
+    if (data := fit.excluded) is None or not set(fit.columns) <= set(data.columns):
+        return {}
+    if not len(data := data.take(data.of_signal(signal))):
+        return {}
+    x = x_column(fit)
+    try:
+        labels = (
+            Tracks.of(data).labels("curve")[Tracks.of(data).track_of_row]
+            if data.has_curves
+            else _described(fit, data, x)
+        )
+        points = np.array([data.numbers(x), data.readings])
+    except InputError:
+        # A row may have been left out for the very fault that keeps it from being drawn.
+        return {}
+    return {label: points[:, rows] for label, rows in rows_by_label(labels).items()}
+
+
+def _design(fit: Fit, x: str, groups: dict[str, Integers], grids: list[Floats]) -> dict[str, np.ndarray]:
+    data, count = fit.data, len(grids[0])
+    firsts = np.repeat([rows[0] for rows in groups.values()], count)
+    conditions = {name: data.columns[name].values[firsts] for name in data.names if name != data.response}
+    if data.has_curves:
+        conditions["curve"] = np.repeat(list(groups), count)
+    return {**conditions, x: np.concatenate(grids)}
+
+
+def _described(fit: Fit, data: Dataset, x: str) -> np.ndarray:
     """Each row's conditions, other than `x`, in words."""
-    data = fit.data
     parts = [
         f"{name.replace('_', ' ')} "
         + np.array([f"{value:.4g}" for value in data.numbers(name)], dtype=object)
         + unit_after(data.unit(name))
         for name in fit.columns
-        if name != x and data.varies(name)
+        if name != x and fit.data.varies(name)
     ]
     parts += [f"{level} " + data.labels(level) for level in (*filter(None, [fit.model.group]), *fit.model.repeats[-1:])]
     return np.array([", ".join(row) for row in zip(*parts, strict=True)] or [""] * len(data), dtype=object)

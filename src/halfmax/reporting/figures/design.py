@@ -2,25 +2,34 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import cycle
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from halfmax.analysis.result import Result
-from halfmax.arrays import Floats
 from halfmax.data.dataset import Dataset
 from halfmax.designing.proposal import Plan
 from halfmax.designing.stopping import SURE
-from halfmax.reporting.figures.style import GREY, MODEL_COLOURS, curve_colours, logarithmic_x, styled
+from halfmax.errors import InputError
+from halfmax.reporting.figures.style import (
+    GREY,
+    MODEL_COLOURS,
+    ORANGE,
+    WIDTH,
+    curve_colours,
+    logarithmic_if_wide,
+    new_figure,
+    styled,
+)
 from halfmax.reporting.phrases import axis_label, shortened, unit_after
 from halfmax.reporting.ranking_text import unit_conditions
+from halfmax.reporting.symbols import plain_symbol
 
 _MOST_LINES = 13
-_ORANGE = "#d55e00"
 
 
 @styled
@@ -28,7 +37,7 @@ def pointwise_figure(result: Result) -> Figure:
     """How much better each rival predicts each left-out unit than the best model does."""
     best, *rivals = result.ranking.predictions()
     pointwise, conditions = result.ranking.pointwise(), unit_conditions(result)
-    figure = Figure((8.4, 2.9), layout="constrained")
+    figure = new_figure(WIDTH, 2.9, layout="constrained")
     axes, kind = figure.subplots(), "curve" if result.data.has_curves else "rate"
     x = conditions[1] if conditions else np.arange(1.0, len(pointwise[best]) + 1)
     colours = dict(zip(result, cycle(MODEL_COLOURS)))
@@ -38,9 +47,9 @@ def pointwise_figure(result: Result) -> Figure:
     axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     axes.set(
         xlabel=axis_label(result.data, conditions[0]) if conditions else kind,
-        ylabel=f"elpd of each {kind},\nless the best model's",
+        ylabel=f"score of each {kind} (elpd),\nless the best predictor's",
     )
-    _scale_x(axes, x)
+    logarithmic_if_wide(axes, x)
     figure.legend(loc="outside upper left")
     return figure
 
@@ -55,7 +64,7 @@ def gain_figure(plan: Plan, data: Dataset) -> Figure:
     second = others[0] if others and len(levels[others[0]].values) > 1 else None
     lines = levels[second].values if second else np.zeros(1)
     lines = lines[np.unique(np.linspace(0, len(lines) - 1, _MOST_LINES).round().astype(int))]
-    figure = Figure((8.4, 4.2), layout="constrained")
+    figure = new_figure(6.4, 2.9, layout="constrained")
     axes = figure.subplots()
     for value, colour in zip(lines, curve_colours(len(lines)), strict=True):
         on_line = conditions[second] == value if second else np.ones(len(gains), dtype=bool)
@@ -72,7 +81,7 @@ def gain_figure(plan: Plan, data: Dataset) -> Figure:
         conditions[x][list(counts)],
         gains[list(counts)],
         "o",
-        color=_ORANGE,
+        color=ORANGE,
         label="chosen wells",
         clip_on=False,
         zorder=3,
@@ -85,23 +94,26 @@ def gain_figure(plan: Plan, data: Dataset) -> Figure:
                 (0, 6),
                 textcoords="offset points",
                 ha="center",
-                color=_ORANGE,
+                color=ORANGE,
             )
-    about = "the mechanism" if plan.question.parameter is None else plan.question.goal
+    about = "the mechanism" if plan.question.parameter is None else plain_symbol(plan.question.goal)
     axes.set(
         xlabel=axis_label(data, x),
-        ylabel=f"information about {about} (nats)",
+        ylabel=f"information about\n{about} (nats)",
         ylim=(0, 1.15 * (gains + errors).max() or 1),
     )
-    _scale_x(axes, levels[x].values)
-    figure.legend(loc="outside right upper")
+    logarithmic_if_wide(axes, levels[x].values)
+    figure.legend(loc="outside right upper" if second else "outside upper right", ncols=1 if second else 2)
     return figure
 
 
 @styled
-def course_figure(probabilities: Sequence[Mapping[str, float]], rounds: Sequence[int]) -> Figure:
-    """Each model's probability after each round."""
-    figure = Figure((8.4, 2.9), layout="constrained")
+def course_figure(status: Mapping[str, Any]) -> Figure:
+    """Each model's probability after each round of a campaign."""
+    if not (steps := [each for each in status["steps"] if each["probabilities"]]):
+        raise InputError("This campaign has compared no models yet. Add a round, or a second model.")
+    probabilities, rounds = ([each[key] for each in steps] for key in ("probabilities", "round"))
+    figure = new_figure(WIDTH, 2.9, layout="constrained")
     axes = figure.subplots()
     for name, colour in zip(dict.fromkeys(name for each in probabilities for name in each), cycle(MODEL_COLOURS)):
         chances = [each.get(name, np.nan) for each in probabilities]
@@ -111,8 +123,3 @@ def course_figure(probabilities: Sequence[Mapping[str, float]], rounds: Sequence
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside right upper")
     return figure
-
-
-def _scale_x(axes: Axes, values: Floats) -> None:
-    if values.min() >= 0 and values.any() and values.max() > 30 * values[values > 0].min():
-        logarithmic_x(axes, values)

@@ -1,172 +1,187 @@
-"""The fit."""
-
-from itertools import takewhile
-from typing import Any
+"""The readings with the fit: all together, each curve alone, and what is left over."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
-from halfmax.arrays import Floats, Integers
-from halfmax.data.dataset import Dataset, Status, number_levels
-from halfmax.inference.estimates import variables
+from halfmax.analysis.goodness import mean_prediction, r_squared
+from halfmax.arrays import Floats
 from halfmax.inference.fit import Fit
-from halfmax.models.noise import white_scale
-from halfmax.reporting.figures.bands import is_logarithmic, series_of, x_column
-from halfmax.reporting.figures.style import GREY, MODEL_COLOURS, curve_colours, logarithmic_x, styled
-from halfmax.reporting.figures.style import RED as _RED
-from halfmax.reporting.phrases import axis_label, pretty_unit, shortened
+from halfmax.reporting.figures import marks
+from halfmax.reporting.figures.bands import Series, excluded_points, is_logarithmic, prior_curves, series_of, x_column
+from halfmax.reporting.figures.style import (
+    BLUE,
+    GREY,
+    INK,
+    WIDTH,
+    grid,
+    key_above,
+    logarithmic_x,
+    new_figure,
+    plain_ticks,
+)
+from halfmax.reporting.phrases import axis_label, r_squared_text, shortened, unit_after
 
-_MOST_IN_LEGEND = 12
-_MOST_VECTOR_POINTS = 1500
-_MARKERS = {
-    Status.OBSERVED: "o",
-    Status.ABOVE: "^",
-    Status.BELOW: "v",
-    Status.SKIPPED: "o",
-    Status.EXACT: "o",
-    Status.SPIKE: "o",
-}
+# Beyond this many panels there is no room for each to have its own scale.
+MOST_OWN_SCALES = 24
+ZOOM = 0.25
 
 
-@styled
-def fit_figure(fit: Fit, expected: Floats, signal: str) -> Figure:
-    """A signal's readings with the fitted curve and its bands, above the residuals."""
-    data, x, every_series = fit.data, x_column(fit), series_of(fit, signal)
-    figure = Figure((8.4, 5.2))
-    top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(3, 1), gridspec_kw={"hspace": 0.08})
-    figure.subplots_adjust(left=0.1, right=0.76, top=0.96, bottom=0.1)
-    count = len(every_series)
-    # With few series each has its own colour and name. With many, replicates share theirs.
-    names, shade = number_levels(
-        np.array([each.label if count <= _MOST_IN_LEGEND else each.conditions for each in every_series])
+@marks.of_one_model
+def fit_figure(fit: Fit, *, signal: str | None = None) -> Figure:
+    """The readings with the fitted curves and their 95% bands, above the residuals."""
+    data, signal, name = fit.data, marks.signal_meant(fit, signal), x_column(fit)
+    every, x = series_of(fit, signal), data.numbers(name)
+    figure = new_figure(WIDTH, 4.9)
+    top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(3.2, 1), gridspec_kw={"hspace": 0.08})
+    figure.subplots_adjust(left=0.1, right=0.77, top=0.96, bottom=0.105)
+    count = sum(len(series.rows) for series in every)
+    figure.is_dense = crowded = count > marks.MOST_VECTOR_POINTS
+    style = {"markersize": marks.point_size(count), "rasterized": crowded}
+    drift = fit.drift() if fit.model.effects and len(every) <= MOST_OWN_SCALES else None
+    # Where the noise grows with the reading by its very kind, the residuals are scaled by it.
+    in_sds = not fit.model.errors.is_additive
+    residuals, (colours, key) = (
+        marks.residuals_of(fit, mean_prediction(fit), in_sds=in_sds),
+        marks.series_colours(every),
     )
-    palette = curve_colours(len(names))
-    colours = [palette[index] for index in shade]
-    crowded = sum(len(series.rows) for series in every_series) > _MOST_VECTOR_POINTS
-    size = 4.5 if len(data) < 150 else 2.2 if not crowded else 1.2
-    drift = fit.drift() if fit.model.effects and count <= 2 * _MOST_IN_LEGEND else None
-    residuals, residual_name = _residuals(fit, expected)
-    for series, colour in zip(every_series, colours, strict=True):
-        for band, alpha in ((series.predictive, 0.13), (series.credible, 0.3)):
-            top.fill_between(
-                series.grid,
-                *band,
-                color=colour,
-                alpha=alpha * min(1, 6 / count) ** 0.5,
-                linewidth=0,
-                rasterized=crowded,
-            )
-        top.plot(
-            series.grid,
-            series.line,
-            color=colour,
-            linewidth=1.2 if count <= _MOST_IN_LEGEND else 0.6,
-            rasterized=crowded,
-        )
-        style = {"color": colour, "markersize": size, "rasterized": crowded}
-        _points(top, data, series.rows, x, data.readings, style)
+    excluded = excluded_points(fit, signal)
+    for series, colour in zip(every, colours, strict=True):
+        marks.draw_bands(top, series, colour, fade=min(1, 6 / len(every)) ** 0.5, rasterized=crowded)
+        marks.draw_points(top, data, series.rows, x, data.readings, color=colour, **style)
+        if series.label in excluded:
+            marks.draw_hollow(top, excluded.pop(series.label), color=colour, **style)
         rows = series.rows[data.fitted[series.rows]]
-        rows = rows[np.argsort(data.numbers(x)[rows])]
-        _points(bottom, data, rows, x, residuals, style)
+        rows = rows[np.argsort(x[rows])]
+        marks.draw_points(bottom, data, rows, x, residuals, color=colour, **style)
         if drift is not None:
-            bottom.plot(data.numbers(x)[rows], drift[rows], color=colour, linewidth=0.8)
+            bottom.plot(x[rows], drift[rows], color=colour, linewidth=0.8)
+    for points in excluded.values():
+        marks.draw_hollow(top, points, color=GREY, **style)
     bottom.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     top.set_ylabel(axis_label(data, signal))
     if fit.model.errors.name == "log-normal":
         _logarithmic_y(top, data.readings[data.fitted & data.of_signal(signal)])
-    bottom.set(xlabel=axis_label(data, x), ylabel=residual_name)
-    if is_logarithmic(data, x):
-        logarithmic_x(bottom, data.numbers(x))
-
-    key: list[Any] = [Patch(color=GREY, alpha=0.43, linewidth=0), Patch(color=GREY, alpha=0.13, linewidth=0)]
-    labels = ["95% for the curve", "95% for a reading"]
-    if np.isin(data.status, (Status.SKIPPED, Status.EXACT, Status.SPIKE)).any():
-        key.append(Line2D([], [], marker="o", linestyle="", color=GREY, markerfacecolor="none", markersize=4.5))
-        labels.append("not fitted")
-    # What all the names start with is said once.
-    lead = _shared_words(names) if max(map(len, names)) > 20 else ""
-    if lead:
-        key.append(Patch(alpha=0))
-        labels.append(shortened(lead, 22))
-    for position in np.unique(np.linspace(0, len(names) - 1, _MOST_IN_LEGEND).round().astype(int))[::-1]:
-        if (label := str(names[position]).removeprefix(lead).strip()) and count > 1:
-            key.append(Line2D([], [], color=palette[position], marker="o", markersize=4))
-            labels.append(shortened(label, 22))
-    top.legend(key, labels, loc="upper left", bbox_to_anchor=(1.01, 1))
-    return _marked_if_failed(figure, fit)
+    unit = "sds" if in_sds else unit_after(data.signals[signal]).strip()
+    bottom.set(xlabel=axis_label(data, name), ylabel="residual" + f"\n({unit})" * bool(unit))
+    if is_logarithmic(data, name):
+        logarithmic_x(bottom, x)
+    marks.key_beside(top, marks.band_key(fit) | key)
+    return figure
 
 
-def _shared_words(names: list[str]) -> str:
-    columns = zip(*(name.split()[:-1] for name in names), strict=False)
-    return " ".join(words[0] for words in takewhile(lambda words: len(set(words)) == 1, columns))
+@marks.of_one_model
+def curves_figure(fit: Fit, *, signal: str | None = None, zoom: bool = False) -> Figure:
+    """A panel for each curve, with its R². With `zoom`, the first quarter of each, on one common scale."""
+    data, signal, name = fit.data, marks.signal_meant(fit, signal), x_column(fit)
+    every, x, excluded = series_of(fit, signal), data.numbers(name), excluded_points(fit, signal)
+    is_many, shares = len(every) > MOST_OWN_SCALES, r_squared(fit, mean_prediction(fit)).by_curve
+    is_common = zoom or is_many
+    columns = (
+        12 if len(every) > 48 else 8 if is_many else 4 if len(every) > 9 or len(every) == 4 else min(3, len(every))
+    )
+    gap = 0.16 if is_many else 0.5
+    figure, panels = grid(len(every), columns, min(1.5, 6 / columns), margins=(0.8, 0.15, 0.6, 0.5), gap=gap)
+    figure.is_dense = sum(len(series.rows) for series in every) > marks.MOST_VECTOR_POINTS
+    first, last = min(each.grid[0] for each in every), max(each.grid[-1] for each in every)
+    last = first + ZOOM * (last - first) if zoom else last
+    limits = _limits(fit, every, x, last)
+    style = {"markersize": 1.1 if is_many else 2.2 if data.has_curves else 3.5}
+    for index, (series, axes, colour) in enumerate(zip(every, panels, marks.series_colours(every)[0], strict=True)):
+        marks.draw_bands(axes, series, colour)
+        marks.draw_points(axes, data, series.rows, x, data.readings, color=colour, **style)
+        if series.label in excluded:
+            marks.draw_hollow(axes, excluded[series.label], color=colour, **style)
+        _title(axes, series, columns, None if zoom or is_many else shares.get(series.label))
+        axes.xaxis.set_major_locator(MaxNLocator(2 if is_many else 4))
+        axes.yaxis.set_major_locator(MaxNLocator(2 if is_many else 4))
+        if is_logarithmic(data, name) and not zoom:
+            logarithmic_x(axes, x)
+        elif is_common:
+            axes.set_xlim(x.min() - 0.03 * (last - x.min()), last)
+        if is_common:
+            axes.set_ylim(limits)
+            axes.yaxis.set_visible(index % columns == 0)
+            axes.xaxis.set_visible(not is_many or index >= len(every) - columns)
+            axes.tick_params(labelsize=7 if is_many else None)
+    figure.supxlabel(axis_label(data, name), size=9.5, y=0.08 / figure.get_figheight())
+    figure.supylabel(axis_label(data, signal), size=9.5, x=0.01)
+    key_above(figure, marks.band_key(fit))
+    return figure
 
 
-def _residuals(fit: Fit, expected: Floats) -> tuple[Floats, str]:
-    """Where the noise grows with the reading by its very kind, they are scaled by it."""
-    errors, readings = fit.model.errors, fit.data.readings
-    # A limit that the fit lies beyond is met, however far beyond.
-    readings = np.where(fit.data.status == Status.ABOVE, np.maximum(readings, expected), readings)
-    readings = np.where(fit.data.status == Status.BELOW, np.minimum(readings, expected), readings)
-    if errors.is_additive:
-        return readings - expected, "residual"
-    scale = white_scale(errors, expected, fit.problem.terms(np.median(fit.values, axis=0)))
-    return (readings - expected) / scale, "residual (sds)"
+def _limits(fit: Fit, every: list[Series], x: Floats, last: float) -> tuple[float, float]:
+    """Of all readings and bands up to `last`."""
+    readings = [fit.data.readings[each.rows[x[each.rows] <= last]] for each in every]
+    shown = np.concatenate([*readings, *(each.predictive[:, each.grid <= last].ravel() for each in every)])
+    low, high = shown[np.isfinite(shown)].min(), shown[np.isfinite(shown)].max()
+    return low - 0.04 * (high - low), high + 0.04 * (high - low) + 1e-300
+
+
+def _title(axes: Axes, series: Series, columns: int, share: float | None) -> None:
+    room, size = 100 // columns, 6.5 if columns > 4 else 8.5
+    longer = f"{series.label}: {series.conditions}" if series.conditions not in ("", series.label) else series.label
+    # A column's name is the part of the conditions that can best be spared.
+    shorter = f"{series.label}: {series.conditions.split(' ', 1)[-1]}" if ", " not in series.conditions else longer
+    fitting = [each for each in (longer, shorter) if len(each) <= room and longer != series.label]
+    axes.set_title(shortened([*fitting, series.label][0], room + 2), size=size, pad=2 if columns > 4 else 5)
+    if share is not None:
+        axes.text(0.98, 0.04, f"R² {r_squared_text(share)}", size=8, color=GREY, ha="right", transform=axes.transAxes)
+
+
+@marks.of_one_model
+def residuals_figure(fit: Fit, *, signal: str | None = None) -> Figure:
+    """Readings minus the fit: as they are, and scaled by each curve's substrate, or else by the noise."""
+    data, signal, name = fit.data, marks.signal_meant(fit, signal), x_column(fit)
+    every, x, expected = series_of(fit, signal), data.numbers(name), mean_prediction(fit)
+    raw, unit = marks.residuals_of(fit, expected), data.signals[signal]
+    scaled, scale_name = marks.residuals_of(fit, expected, in_sds=True), "sds of the noise"
+    if data.has_curves and "substrate" in fit.columns and signal == "product":
+        own = data.unit("substrate")
+        if factor := own.factor_to(unit) if own and unit else 1.0:
+            substrate = factor * data.numbers("substrate")
+            scaled, scale_name = 100 * raw / np.where(substrate > 0, substrate, np.nan), "% of the substrate"
+    colours, key = marks.series_colours(every)
+    figure, panels = grid(2, 2, 2.4, margins=(0.8, 1.85 if key else 0.2, 0.55, 0.2), gap=0.8)
+    count = sum(len(series.rows) for series in every)
+    figure.is_dense = count > marks.MOST_VECTOR_POINTS
+    for axes, y, shown in zip(panels, (raw, scaled), (unit_after(unit).strip(), scale_name), strict=True):
+        for series, colour in zip(every, colours, strict=True):
+            rows = series.rows[data.fitted[series.rows]]
+            marks.draw_points(axes, data, rows, x, y, color=colour, markersize=marks.point_size(count))
+        axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+        axes.set(xlabel=axis_label(data, name), ylabel="residual" + f" ({shown})" * bool(shown))
+        if is_logarithmic(data, name):
+            logarithmic_x(axes, x)
+    marks.key_beside(panels[1], key)
+    return figure
+
+
+@marks.of_one_model
+def prior_figure(fit: Fit, *, signal: str | None = None) -> Figure:
+    """Curves that the priors allow before any data, for the series that rises highest, with its readings."""
+    data, signal, name = fit.data, marks.signal_meant(fit, signal), x_column(fit)
+    series = max(series_of(fit, signal), key=lambda each: np.ptp(each.line))
+    curves, readings = prior_curves(fit, series), data.readings[series.rows[data.fitted[series.rows]]]
+    figure, [axes] = grid(1, 1, 2.3, margins=(0.84, 1.93, 0.55, 0.3))
+    axes.plot(series.grid, curves.T, color=BLUE, alpha=0.25, linewidth=0.8)
+    size = marks.point_size(len(series.rows))
+    marks.draw_points(axes, data, series.rows, data.numbers(name), data.readings, color=INK, markersize=size)
+    reach = np.ptp(np.append(readings, 0)) or 1
+    low, high = min(0, readings.min()), max(0, readings.max())
+    axes.set(xlabel=axis_label(data, name), ylabel=axis_label(data, signal))
+    axes.set_ylim(max(low - reach, min(low, np.nanmin(curves, initial=low)) - 0.05 * reach), high + 1.5 * reach)
+    axes.set_title(shortened(series.conditions or series.label, 70))
+    if is_logarithmic(data, name):
+        logarithmic_x(axes, data.numbers(name))
+    key = {"drawn from the priors": Line2D([], [], color=BLUE, alpha=0.5)}
+    marks.key_beside(axes, key | {"readings": Line2D([], [], color=INK, marker="o", linestyle="", markersize=4)})
+    return figure
 
 
 def _logarithmic_y(axes: Axes, readings: Floats) -> None:
     if readings.max() > 30 * readings.min():
         axes.set(yscale="log", ylim=(readings.min() / 3, readings.max() * 2))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
-
-
-def _points(axes: Axes, data: Dataset, rows: Integers, x: str, y: Floats, style: dict[str, Any]) -> None:
-    for status, marker in _MARKERS.items():
-        if len(chosen := rows[data.status[rows] == status]):
-            hollow = (
-                {"markerfacecolor": "none", "markeredgewidth": 0.6} if status > Status.BELOW else {"markeredgewidth": 0}
-            )
-            axes.plot(data.numbers(x)[chosen], y[chosen], marker, **style, **hollow)
-
-
-@styled
-def posterior_figure(fit: Fit) -> Figure:
-    """Each shared parameter's posterior. With NUTS each chain has its own outline, and they should agree."""
-    shown = [
-        each
-        for each in variables(fit.problem)
-        if each.name in fit.problem.layout.blocks and each.per in (None, fit.model.group)
-    ]
-    shown = [each for each in shown if each.role == "constant" or not fit.model.effects]
-    columns = min(max(len(shown), 3), 5 if len(shown) == 5 else 4)
-    rows = -(-len(shown) // columns) or 1
-    figure = Figure((8.4, 1.75 * rows))
-    figure.subplots_adjust(left=0.03, right=0.97, top=1 - 0.12 / rows, bottom=0.3 / rows, hspace=0.6)
-    for position, variable in enumerate(shown):
-        axes, draws = figure.add_subplot(rows, columns, position + 1), fit.draws[variable.name]
-        low, high = np.quantile(draws, [0.002, 0.998])
-        logarithmic = low > 0 and high > 30 * low
-        edges = (np.geomspace if logarithmic else np.linspace)(low, high if high > low else low + 1, 31)
-        groups = np.moveaxis(np.atleast_3d(draws), -1, 0)
-        for own, colour in zip(groups, curve_colours(len(groups)), strict=True):
-            axes.stairs(np.histogram(own, edges)[0] / len(draws), edges, fill=True, color=colour, alpha=0.3)
-        has_chains = fit.diagnostics.method == "nuts" and not variable.levels
-        for chain, colour in zip(draws, MODEL_COLOURS if has_chains else (), strict=False):
-            axes.stairs(np.histogram(chain, edges)[0], edges, color=colour, linewidth=0.7)
-        axes.xaxis.set_major_locator(MaxNLocator(3))
-        if logarithmic:
-            logarithmic_x(axes, edges)
-            axes.locator_params(axis="x", numticks=4)
-        axes.set(xlabel=variable.name + (f" ({pretty_unit(variable.unit)})" if variable.unit else ""), yticks=[])
-        axes.spines["left"].set_visible(False)
-    return _marked_if_failed(figure, fit)
-
-
-def _marked_if_failed(figure: Figure, fit: Fit) -> Figure:
-    if not fit.diagnostics.passed:
-        figure.text(0.99, 0.995, "FAILED diagnostics", color=_RED, weight="bold", ha="right", va="top")
-    return figure
+        plain_ticks(axes.yaxis)

@@ -1,4 +1,4 @@
-"""How an error in the product becomes an error in the time."""
+"""When a well reaches a target, and how an error in the product becomes an error in the time."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from halfmax.analysis.reading_times import ReadingTimes
-from halfmax.reporting.figures.style import GREY, curve_colours, styled
+from halfmax.analysis.timing import Target, Time, product_and_time_units
+from halfmax.inference.fit import Fit
+from halfmax.reporting.figures.marks import MOST_VECTOR_POINTS
+from halfmax.reporting.figures.style import BLUE, GREY, WIDTH, curve_colours, grid, key_above, new_figure, styled
 from halfmax.reporting.phrases import axis_label, shortened, unit_after
+from halfmax.reporting.times_text import well_asked
 
 _MOST_MODELS, _MOST_IN_KEY = 4, 12
 
@@ -18,7 +22,8 @@ _MOST_MODELS, _MOST_IN_KEY = 4, 12
 def time_figure(analyses: Sequence[ReadingTimes]) -> Figure:
     """A row for each model: its curves with the cut, predicted against recorded time, and the time's error."""
     shown = analyses[:_MOST_MODELS]
-    figure = Figure((10.5, 0.4 + 3.1 * len(shown)), layout="constrained")
+    figure = new_figure(WIDTH, 0.6 + 2.5 * len(shown), layout="constrained")
+    figure.is_dense = len(shown[0].fit.data) > MOST_VECTOR_POINTS
     for times, row in zip(shown, figure.subplots(len(shown), 3, squeeze=False), strict=True):
         _row(times, *row)
     key = [Line2D([], [], marker="o", linestyle="", color=GREY, markerfacecolor=face) for face in (GREY, "none")]
@@ -28,7 +33,7 @@ def time_figure(analyses: Sequence[ReadingTimes]) -> Figure:
     if len(names) <= _MOST_IN_KEY:
         key += [Line2D([], [], color=colour, marker="o") for colour in curve_colours(len(names))]
         labels += map(shortened, names)
-    figure.legend(key, labels, loc="outside lower center", ncols=min(len(key), 8))
+    figure.legend(key, labels, loc="outside lower center", ncols=min(len(key), 4 if len(key) < 9 else 5))
     return figure
 
 
@@ -40,7 +45,12 @@ def _row(times: ReadingTimes, curves: Axes, against: Axes, errors: Axes) -> None
     every, end = fit.problem.tracks.observed_rows(), data.largest("time")
     for rows, colour in zip(every, curve_colours(len(every)), strict=True):
         for part, face in ((rows[times.kept[rows]], colour), (rows[~times.kept[rows]], "none")):
-            style = {"color": colour, "markerfacecolor": face, "markersize": 3, "markeredgewidth": 0.5}
+            style = {
+                "color": colour,
+                "markerfacecolor": face,
+                "markersize": 2.6 if len(data) <= MOST_VECTOR_POINTS else 1.4,
+                "markeredgewidth": 0.5,
+            }
             curves.plot(recorded[part], times.product[part], "o", **style)
             against.plot(recorded[part], times.predicted[part], "o", **style)
             errors.plot(recorded[part], np.abs(times.predicted - recorded)[part], "o", **style)
@@ -55,3 +65,29 @@ def _row(times: ReadingTimes, curves: Axes, against: Axes, errors: Axes) -> None
     errors.set(xlabel=f"recorded time{in_unit}", ylabel=f"error in the time{in_unit}", yscale="log")
     errors.set_ylim(1e-4 * end, 3 * end)
     errors.yaxis.set_major_formatter("{x:g}")
+
+
+@styled
+def target_figure(fit: Fit, target: Target, times: Sequence[Time]) -> Figure:
+    """A row for each well. An interval that never ends runs to the edge."""
+    figure, [axes] = grid(1, 1, 0.4 + min(0.26, 7 / len(times)) * len(times), margins=(1.9, 0.3, 0.55, 0.4))
+    ends = [end for each in times for end in (each.lower, each.median, each.upper) if end is not None]
+    edge = 1.1 * max(ends, default=1) or 1
+    for row, each in enumerate(times):
+        if each.lower is not None:
+            axes.plot([each.lower, edge if each.upper is None else each.upper], [row, row], color=BLUE)
+        if each.median is None:
+            axes.text(edge, row, "never ", ha="right", va="bottom", color=GREY, size=8.5)
+        else:
+            axes.plot(each.median, row, "o", color=BLUE, markerfacecolor=BLUE if each.window == "usable" else "white")
+    product, clock = (unit_after(unit) for unit in product_and_time_units(fit.data, target.signal))
+    label = f"time to {target.amount:g}{product} of {target.signal}" + f" ({clock.strip()})" * bool(clock)
+    axes.set(xlim=(min([0, *ends]), edge), ylim=(len(times) - 0.4, -0.6), xlabel=label)
+    axes.set_yticks(
+        range(len(times)), [shortened(well_asked(fit, target, each)) for each in times], size=min(8.5, 400 / len(times))
+    )
+    key = {"usable": BLUE, "on a plateau, or before the first fitted reading": "white"}
+    key_above(
+        figure, {name: Line2D([], [], marker="o", color=BLUE, markerfacecolor=face) for name, face in key.items()}
+    )
+    return figure

@@ -1,0 +1,50 @@
+"""Where a run came from: its input files, and the command that repeats it."""
+
+import hashlib
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from halfmax.reporting.contents import Origin
+from halfmax.workflow.model_texts import model_file
+from halfmax.workflow.study import Study
+
+_FLAGS = {"models": "-m", "priors": "--prior", "columns": "--column"}
+_WITHOUT_A_FLAG = {"data", "notes", "signal_gain", "unfitted_wells"}
+
+
+def origin_of(source: Path | None, typed: Study, inputs: Sequence[Path]) -> Origin:
+    """It has no command if the data came from no file, or an option has no flag."""
+    files = {_shown(path): _digest(path) for path in inputs if path.is_file()}
+    has_flags = not typed.model_fields_set & _WITHOUT_A_FLAG and not any(
+        each.name or each.priors or each.default_priors for each in typed.models
+    )
+    if source is None or not source.is_file() or not has_flags:
+        return Origin(None, files)
+    return Origin(shlex.join(["halfmax", "fit", _shown(source), *_flags(typed)]), files)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _shown(path: Path) -> str:
+    """A report is passed on, and the folders of its author's machine are nobody's business."""
+    text = path.name if path.is_absolute() else path.as_posix()
+    return f"./{text}" if text.startswith("-") else text
+
+
+def _flags(typed: Study) -> Iterator[str]:
+    for name in (name for name in Study.model_fields if name in typed.model_fields_set - {"format", "title"}):
+        flag, value = _FLAGS.get(name, "--" + name.replace("_", "-")), getattr(typed, name)
+        if name == "models":
+            value = [_shown(path) if (path := model_file(each.law, Path())) else each.law for each in value]
+        elif name == "layout":
+            value = _shown(Path(value))
+        elif isinstance(value, dict):
+            value = [f"{key}={each}" for key, each in value.items()]
+        if isinstance(value, bool):
+            yield from [flag] * value
+        else:
+            yield from (part for each in (value if isinstance(value, list) else [value]) for part in (flag, str(each)))

@@ -1,0 +1,63 @@
+"""A report of fits, with the answers that it gives unasked: the next wells, and the times from the readings."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from halfmax.analysis.reading_times import ReadingTimes
+from halfmax.data.reading import to_csv
+from halfmax.designing.proposal import Plan, least_known
+from halfmax.designing.stopping import SURE
+from halfmax.errors import InputError
+from halfmax.inference.hypothesis import OwnHypothesis
+from halfmax.inference.sample import Progress, silent
+from halfmax.reporting.contents import Contents
+from halfmax.reporting.html import report_page
+from halfmax.workflow.aims import USUAL_WELLS, Aim
+from halfmax.workflow.proposals import proposal_for
+from halfmax.workflow.running import Fits
+from halfmax.workflow.time_checks import time_check
+
+# Beyond this cost of solving a model once, choosing wells takes longer than a report should.
+_MOST_SOLVING_WORK = 20_000
+_ASK = "'halfmax next' chooses them."
+
+
+def report_of(
+    fits: Fits,
+    progress: Progress = silent,
+    *,
+    plan: Plan | str | None = None,
+    campaign: Mapping[str, Any] | None = None,
+) -> str:
+    plan = _next_wells(fits, progress) if plan is None else plan
+    progress("drawing the report", 0.5)
+    digest = hashlib.sha256(to_csv(fits.table).encode(errors="replace")).hexdigest()
+    study = fits.study.as_stored(fits.table).to_toml()
+    return report_page(Contents(fits, fits.origin, study, digest, fits.study.about, plan, _times(fits), campaign))
+
+
+def _next_wells(fits: Fits, progress: Progress) -> Plan | str:
+    """For the mechanism, or once that is settled for the constant that is known least."""
+    if fits.best.model.group:
+        return f"Wells are chosen for one {fits.best.model.group} at a time, by 'halfmax next' with --where."
+    if any(fit.problem.solving_work > _MOST_SOLVING_WORK for fit in fits.values()):
+        return f"For a scheme of this size the best wells take a while to find. {_ASK}"
+    verdict = fits.ranking.verdict
+    try:
+        is_settled = verdict and verdict.probability >= SURE and not fits.ranking.unranked
+        goal = least_known(OwnHypothesis(fits.best)) if is_settled else None
+        return proposal_for(fits, Aim(goal=goal, wells=USUAL_WELLS), progress).plan
+    except (InputError, ArithmeticError, ValueError) as error:
+        # The fits must be saved whatever becomes of this.
+        return f"No wells could be chosen. {error}"
+
+
+def _times(fits: Fits) -> ReadingTimes | None:
+    best = fits.best
+    if best.data.response != "product" or best.model.is_scheme or not best.diagnostics.passed:
+        return None
+    try:
+        return time_check(best).models[best.name]
+    except InputError:
+        return None
