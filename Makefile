@@ -7,8 +7,9 @@ RUN := $(UV) run --locked
 demo: $(UV)
 	$(RUN) halfmax demo
 
+# -rfEs also says why tests were skipped, as those in a browser are without Chromium.
 test: $(UV)
-	$(RUN) pytest -n auto --dist worksteal
+	$(RUN) pytest -n auto --dist worksteal -rfEs
 
 lint: $(UV)
 	$(RUN) ruff check .

@@ -226,6 +226,20 @@ def models(name: Annotated[str | None, typer.Argument(help="Show only this model
     print_catalogue(name)
 
 
+@app.command()
+def serve(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where the studies are kept.")] = Path(
+        "halfmax-studies"
+    ),
+    port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help="Default: a free one.")] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Open the app in a browser: paste data, lay a plate out, fit, and choose the next wells."""
+    from halfmax.cli.serving import serve_folder
+
+    serve_folder(folder, port, opens_browser=not no_browser)
+
+
 def main() -> None:
     # The matrices here are tiny. A pool of BLAS threads only slows start-up and competes with the samplers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,138 @@
+"""The wells that a study proposes, and their results as a table for the next round."""
+
+import csv
+import hashlib
+import io
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from halfmax.data.cells import is_number, unguard_text
+from halfmax.data.headers import column_name
+from halfmax.workflow import campaign_files
+from halfmax.workflow.aims import USUAL_WELLS, Aim
+from halfmax.workflow.exporting.spreadsheets import as_workbook
+from halfmax.workflow.exporting.tables import Row
+from halfmax.workflow.folders import RESULT_FILE
+from halfmax.workflow.proposals import GAIN_FILE, NEXT_FILE, WELLS_FILE
+from halfmax.workflow.rounds import counted_rounds
+from halfmax.workflow.study import READING_OPTIONS
+from halfmax.workflow.workspace.drafts import Draft, FieldError
+from halfmax.workflow.workspace.inputs import check_upload
+from halfmax.workflow.workspace.painting import LAYOUT_FILE, layout_csv
+from halfmax.workflow.workspace.studies import DATA, NEXT, ROUND, StudyFolder
+
+_OF_A_ROUND = (*READING_OPTIONS, "extinction", "path_length", "where", "exclude")
+
+
+@dataclass(frozen=True)
+class NextWells:
+    """The `decision` as `next --json` gives it, and the sheet to fill in, with its headers in the first row."""
+
+    decision: dict[str, Any]
+    sheet: Path
+    rows: list[list[str]]
+
+    @property
+    def key(self) -> str:
+        """Readings are typed under this, so that they are never laid beside other wells than their own."""
+        return hashlib.sha256(json.dumps(self.rows).encode()).hexdigest()[:8]
+
+    @property
+    def reading_column(self) -> int | None:
+        """The first that is empty throughout."""
+        return next((index for index, cells in enumerate(zip(*self.rows[1:], strict=False)) if not any(cells)), None)
+
+    @property
+    def gain_picture(self) -> Path | None:
+        return path if (path := self.sheet.with_name(GAIN_FILE)).is_file() else None
+
+    def header(self, name: str) -> str:
+        return next((header for header in self.rows[0] if column_name(header) == name), name)
+
+    def workbook(self) -> bytes:
+        rows: list[Row] = [dict(zip(self.rows[0], map(_cell, row), strict=True)) for row in self.rows[1:]]
+        return as_workbook({"next wells": rows}, "")
+
+
+def _cell(text: str) -> float | str | None:
+    return float(text) if is_number(text) and "," not in text else unguard_text(text) or None
+
+
+def next_wells(study: StudyFolder) -> NextWells | None:
+    """Those that were last asked for, or else the campaign's own."""
+    places = [study.path / NEXT / NEXT_FILE]
+    if study.campaign:
+        decided = campaign_files.step_folders(study.campaign)[-1] / campaign_files.DECIDED
+        if not decided.exists():
+            return None
+        # The command line may have added a round since wells were last asked for here.
+        places = [*places * study.is_fitted, decided / campaign_files.DECISION_FILE]
+    for path in filter(Path.is_file, places):
+        sheet = path.with_name(WELLS_FILE)
+        text = sheet.read_text("utf-8-sig", errors="replace") if sheet.is_file() else ""
+        return NextWells(json.loads(path.read_bytes()), sheet, list(csv.reader(io.StringIO(text))))
+    return None
+
+
+def sources_by_round(study: StudyFolder) -> dict[int, str]:
+    counted = counted_rounds(campaign_files.read_steps(study.campaign)) if study.campaign else {}
+    return {number: step.source for number, step in counted.items()}
+
+
+def goals(study: StudyFolder) -> list[str]:
+    """What wells can be chosen for: the mechanism if there are rivals, and the constants."""
+    models = json.loads((study.result / RESULT_FILE).read_bytes()).get("models", ()) if study.is_fitted else ()
+    return ["mechanism"] * (len(models) > 1) + list(
+        dict.fromkeys(name for each in models for name in each["constants"])
+    )
+
+
+def aim_options(study: StudyFolder) -> dict[str, Any]:
+    """Where nothing is typed, a campaign keeps to what it was told before."""
+    wells = campaign_files.read_steps(study.campaign)[-1].aim.wells if study.campaign else USUAL_WELLS
+    return {"wells": wells, **study.draft().options(tuple(Aim.model_fields))}
+
+
+def write_round(study: StudyFolder, folder: Path) -> tuple[Path, dict[str, Any], str]:
+    """Gives the new table, the options for reading it, and the field that it came from."""
+    draft = study.draft()
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / ROUND / DATA).mkdir(parents=True)
+    reading, upload, pasted = draft.options(_OF_A_ROUND, "round_"), study.upload(ROUND), draft.typed("round_cells")
+    typed = _typed_table(draft, next_wells(study))
+    if sum(map(bool, (upload, pasted, typed))) != 1:
+        remedy = "Keep only one of them." if upload or pasted else "Give one of them."
+        raise FieldError(f"A round takes typed readings, pasted cells or a file. {remedy}", "round")
+    if layout := layout_csv(draft.typed("round_layout"), "round_layout"):
+        reading["layout"] = folder / ROUND / LAYOUT_FILE
+        reading["layout"].write_bytes(layout)
+    if upload:
+        check_upload(upload.name, "round_file")
+        return Path(shutil.copy(upload, folder / ROUND / DATA)), reading, "round_file"
+    path = folder / ROUND / DATA / ("pasted readings.txt" if pasted else "typed readings.txt")
+    path.write_bytes((draft.fields["round_cells"] if pasted else typed).encode())
+    return path, reading, "round_cells" if pasted else "round"
+
+
+def _typed_table(draft: Draft, wells: NextWells | None) -> str:
+    if wells is None or (column := wells.reading_column) is None:
+        return ""
+    if not (readings := draft.family(f"reading_{wells.key}")):
+        return ""
+    rows = [
+        [*row[:column], readings.get(str(index), ""), *row[column + 1 :]] for index, row in enumerate(wells.rows[1:])
+    ]
+    buffer = io.StringIO()
+    # Tabs leave a decimal comma alone.
+    csv.writer(buffer, delimiter="\t", lineterminator="\n").writerows([wells.rows[0], *rows])
+    return buffer.getvalue()
+
+
+def forget_round(study: StudyFolder, draft: Draft) -> None:
+    """Once it is a part of the campaign."""
+    kinds = {name.partition(":")[0] for name in draft.fields if name.startswith("reading_")}
+    draft.forget(*kinds, "round_cells", "round_layout", "round_where", "round_exclude")
+    study.drop_upload(ROUND)
