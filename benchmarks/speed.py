@@ -97,6 +97,14 @@ def against_pymc(work, study, script, repeats):
         print(f"| the same, sampling alone, `{sampler}` | {rates} | {our_rate / their_rate:.1f}× | |")
 
 
+def with_report(repeats):
+    peer = warm([sys.executable, PEERS / "caspase_pymc.py"], repeats)
+    for study, work in (("caspase-5", "caspase model 5"), ("caspase", "caspase, both laws compared,")):
+        with tempfile.TemporaryDirectory() as folder:
+            ours = warm([*halfmax(study, "auto", peer["ess"]), "--out", folder], repeats)
+        row(f"{work} with its whole report, against PyMC's one fit without", ours, peer)
+
+
 def discovery(repeats):
     peer = [sys.executable, PEERS / "cooperativity_pymc.py"]
     fits = warm([*peer, "--fits"], repeats)
@@ -162,6 +170,7 @@ def main():
     discovery(options.repeats)
     inhibition(options.repeats)
     against_pymc("caspase model 5", "caspase-5", "caspase_pymc.py", options.repeats)
+    with_report(options.repeats)
     if options.stan:
         against_stan(options.stan, options.repeats)
     plate(options.repeats)

@@ -128,7 +128,7 @@ def _solved(problem: Problem, start: Floats, free: Integers, degrees: int) -> tu
 
 
 def differences(fit: Fit, theirs: dict[str, LeastSquares | None], findings: Sequence[Finding]) -> list[str]:
-    """Sentences on which constants differ, and on what in these data makes them. None if the two agree."""
+    """Sentences on which constants differ, and on what in these data makes them. There are none if the two agree."""
     unstable = [label for label, each in theirs.items() if each is None and fit.parameters[label].sd]
     moved, narrower, wider = [], [], []
     for label, each in theirs.items():
@@ -136,12 +136,16 @@ def differences(fit: Fit, theirs: dict[str, LeastSquares | None], findings: Sequ
             moved += [label] * bool(abs(each.value - ours.median) > _APART * width)
             narrower += [label] * bool(_WIDER * (each.upper - each.lower) < width)
             wider += [label] * bool(each.upper - each.lower > _WIDER * width)
+    # A ratio differs because its parts do.
+    moved, narrower, wider = (
+        [each for each in labels if "_over_" not in each] or labels for labels in (moved, narrower, wider)
+    )
     kinds = {"another value": moved, "a narrower interval": narrower, "a wider interval": wider}
     parts = [f"{kind} for {listing(labels, 6)}" for kind, labels in kinds.items() if labels]
     sentences = []
     if parts:
         codes = {each.code for each in findings if each.model in (None, fit.name)}
-        causes = list(_causes(fit, codes, is_narrower=bool(narrower)))
+        causes = list(_causes(fit, codes, narrower))
         sentences += [f"Least squares gives {', and '.join(parts)}.", *(causes or [_LOPSIDED])]
     if unstable:
         sentences.append(
@@ -157,7 +161,7 @@ _LOPSIDED = (
 )
 
 
-def _causes(fit: Fit, codes: set[str], *, is_narrower: bool) -> Iterator[str]:
+def _causes(fit: Fit, codes: set[str], narrower: list[str]) -> Iterator[str]:
     data, errors = fit.data, fit.model.errors
     if fit.model.effects:
         yield (
@@ -176,10 +180,12 @@ def _causes(fit: Fit, codes: set[str], *, is_narrower: bool) -> Iterator[str]:
             )
     if fit.model.repeats:
         yield f"It pools all {fit.model.repeats[0]}s, and halfmax lets each have its own constants."
-    if is_narrower and DILUTION in fit.problem.layout.blocks:
+    if narrower and DILUTION in fit.problem.layout.blocks:
         yield "It takes the concentrations as exact, and halfmax allows for the errors of a dilution series."
-    if is_narrower and (
-        CALIBRATION in fit.draws or ENZYME_FACTOR in fit.draws or any(d.spread for d in fit.model.derived)
+    outside = [each.spread for each in fit.model.derived]
+    outside += [float(fit.draws[name].std()) for name in (CALIBRATION, ENZYME_FACTOR) if name in fit.draws]
+    if any(
+        max(outside, default=0) * abs(fit.parameters[each].median) > fit.parameters[each].sd / 2 for each in narrower
     ):
         yield "It leaves out the error of the calibration or of the enzyme's concentration."
     if (data.fitted & ~data.observed).any():

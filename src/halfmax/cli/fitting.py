@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +34,12 @@ def new_folder(source: Path, kind: str) -> Path:
 def fit_demo(name: str | None, options: Mapping[str, Any], out: Path | None, *, as_json: bool) -> int:
     if out is None and not as_json:
         out = Path("halfmax-demo")
-    statuses = [
-        _fit(open_job(study, options), out / study.stem if out else None, as_json=as_json, label={"study": study.stem})
-        for study in demo_studies(name)
-    ]
+    statuses = []
+    for study in demo_studies(name):
+        job = open_job(study, options)
+        # Its study file lies in the package, so the report points to the copy in the result folder.
+        job = replace(job, origin=replace(job.origin, command=None))
+        statuses.append(_fit(job, out / study.stem if out else None, as_json=as_json, label={"study": study.stem}))
     return max(statuses)
 
 

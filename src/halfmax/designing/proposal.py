@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from halfmax.analysis.comparison import EXCLUDED, Assessment, Ranking
+from halfmax.analysis.comparison import EXCLUDED, Assessment, Ranking, Verdict
 from halfmax.arrays import Floats
 from halfmax.designing import stopping
 from halfmax.designing.candidates import Candidates
@@ -49,7 +49,7 @@ def question_for(
             raise InputError("A model has no evidence, and one reading is too few to weigh it by. Give proper priors.")
         notes.append("A model has no evidence, as with an improper prior, so stacking weights stand for probabilities.")
     if goal is None:
-        goal = MECHANISM if len(usable) > 1 else least_known(usable[0])
+        goal = MECHANISM if len(usable) > 1 else _least_known(usable[0])
     if goal.lower() == MECHANISM:
         if len(usable) < 2:
             raise InputError("To learn the mechanism, give two or more models. Or name a parameter, as in --goal km.")
@@ -62,7 +62,7 @@ def question_for(
             doubt = "More of the same won't help, but no model fits well: add one before you trust the constants"
             decision = replace(decision, reason=f"{decision.reason}. {doubt}")
         return Question(MECHANISM, usable, np.array([weights[each.name] for each in usable]), decision, notes)
-    return _about_parameter(usable, weights, goal, rules.checked(for_parameter=True), notes)
+    return _about_parameter(usable, weights, goal, rules.checked(for_parameter=True), notes, ranking.verdict)
 
 
 def _despite_failures(
@@ -86,7 +86,12 @@ def _objection(ranking: Ranking) -> str | None:
 
 
 def _about_parameter(
-    usable: list[Hypothesis], weights: Mapping[str, float], goal: str, rules: stopping.Rules, notes: list[str]
+    usable: list[Hypothesis],
+    weights: Mapping[str, float],
+    goal: str,
+    rules: stopping.Rules,
+    notes: list[str],
+    verdict: Verdict | None,
 ) -> Question:
     known = list(dict.fromkeys(name for each in usable for name in each.constants))
     name = goal if goal in known else next((each for each in known if each.lower() == goal.lower()), None)
@@ -97,12 +102,12 @@ def _about_parameter(
         )
     holders = [each for each in usable if name in each.constants]
     shares = np.array([weights.get(each.name, 1.0) for each in holders]) + 1e-300
+    # Richer models that count with the best lend it their probability.
+    support = max(shares.sum(), verdict.probability if verdict and verdict.best in (h.name for h in holders) else 0)
     if len(holders) < len(usable):
-        chance = f", which the data give a probability of {shares.sum():.2g}" if shares.sum() < 0.5 else ""
+        chance = f", which the data give a probability of {support:.2g}" if support < 0.5 else ""
         notes.append(f"{name} belongs to {listing(each.name for each in holders)} alone{chance}.")
-    objection = (
-        f"the data exclude every model that has {name}, so choose another goal" if shares.sum() < EXCLUDED else None
-    )
+    objection = f"the data exclude every model that has {name}, so choose another goal" if support < EXCLUDED else None
     shares /= shares.sum()
     draws = [each.quantities(None)[name] for each in holders]
     each_draw = np.concatenate([np.full(len(own), share / len(own)) for own, share in zip(draws, shares, strict=True)])
@@ -110,7 +115,7 @@ def _about_parameter(
     return Question(name, holders, shares, decision, notes)
 
 
-def least_known(hypothesis: Hypothesis) -> str:
+def _least_known(hypothesis: Hypothesis) -> str:
     draws = hypothesis.quantities(None)
     widths = {
         name: np.ptp(np.quantile(draws[name], [0.1, 0.9])) / abs(np.median(draws[name]))

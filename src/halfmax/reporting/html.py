@@ -18,7 +18,7 @@ from halfmax.reporting import campaign_text, check_text, methods, phrases, plan_
 from halfmax.reporting.contents import Contents
 from halfmax.reporting.least_squares_text import beside_least_squares
 from halfmax.reporting.strenda import strenda_fields
-from halfmax.reporting.symbols import symbol, typeset
+from halfmax.reporting.symbols import powers, symbol, typeset
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,13 +81,13 @@ def _environment() -> jinja2.Environment:
         well_column=well_column,
         version=version("halfmax"),
     )
-    environment.filters.update(image=_image, symbol=symbol, typeset=typeset)
+    environment.filters.update(image=_image, powers=powers, symbol=symbol, typeset=typeset)
     return environment
 
 
 def _image(figure: "Figure") -> str:
-    from halfmax.reporting.figures.style import as_image
+    from halfmax.reporting.figures.style import as_image, as_small_png
 
     if getattr(figure, "is_dense", False):
-        return "data:image/png;base64," + base64.b64encode(as_image(figure, "png", 170)).decode()
+        return "data:image/png;base64," + base64.b64encode(as_small_png(figure)).decode()
     return "data:image/svg+xml;base64," + base64.b64encode(as_image(figure).replace(b"</svg>", _PAGE_FONT)).decode()

@@ -50,14 +50,19 @@ def rounded(value: float, error: float) -> str:
     last = min(math.floor(math.log10(error)) - 1, size - 1)
     if -5 < size < 6:
         return f"{round(value, -last):.{max(0, -last)}f}"
-    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{size - last}e}")
+    return _as_power(value, size - last)
 
 
 def mean_and_sd(mean: float, sd: float) -> str:
     if 1e-4 < sd < 1e5 and abs(mean) < 1e6:
         places = 1 - math.floor(math.log10(sd))
         return " ± ".join(f"{round(value, places):z.{max(0, places)}f}" for value in (mean, sd))
-    return f"{rounded(mean, sd)} ± {rounded(sd, sd)}"
+    shown = rounded(mean, sd)
+    return f"{shown} ± {_as_power(sd, 1) if 'e' in shown and sd else rounded(sd, sd)}"
+
+
+def _as_power(value: float, decimals: int) -> str:
+    return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", f"{value:.{decimals}e}")
 
 
 def printable(text: str) -> str:

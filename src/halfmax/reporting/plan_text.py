@@ -42,7 +42,10 @@ def invitation(plan: Plan, result: Result, *, in_campaign: bool) -> str:
     question, lead = plan.question, ""
     if question.parameter and not in_campaign:
         known = question.decision.reason.removesuffix(f", {NO_PRECISION}")
-        lead = f"{'The mechanism is settled, as far as these models go. ' * (len(result) > 1)}So far {known}. "
+        lead = "No more wells are needed to choose among these models. " * (len(result) > 1)
+        if result.best.name in result.ranking.misfitting:
+            lead = "Deal with the findings first, since more wells won't mend a misfit. "
+        lead += f"So far {known}. "
     return lead + _introduction(plan, result.data)
 
 

@@ -43,11 +43,13 @@ def standing(ranking: Ranking, name: str) -> str:
     if (verdict := ranking.verdict) is None or name in ranking.unranked:
         return ""
     if name == verdict.best:
-        return "leads" if verdict.strength == "indistinguishable" else "best"
+        if verdict.strength == "indistinguishable":
+            return "leads"
+        return "best" if (ranking.probabilities or {})[name] >= 0.5 else "simplest that will do"
     return (
         "excluded"
         if name in verdict.excluded
-        else "counts with the best"
+        else "differs too little to matter"
         if name in verdict.counted_with
         else "possible"
     )

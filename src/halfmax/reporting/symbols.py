@@ -43,8 +43,17 @@ def plain_symbol(label: str) -> str:
 
 def symbol(label: str) -> Markup:
     parts, level = _parts(label)
-    marked = (Markup("<i>{}</i><sub>{}</sub>").format(*_SYMBOLS[part]) if part in _SYMBOLS else part for part in parts)
+    marked = (
+        Markup("<var>{}</var><sub>{}</sub>").format(*_SYMBOLS[part]) if part in _SYMBOLS else part for part in parts
+    )
     return Markup("/").join(marked) + level
+
+
+def powers(text: str) -> Markup:
+    """With `8.1e7` as a power of ten."""
+    return Markup(
+        re.sub(r"(?<=\d)e(-?)(\d+)", lambda found: f"×10<sup>{'−' * len(found[1])}{found[2]}</sup>", escape(text))
+    )
 
 
 def typeset(line: str) -> Markup:

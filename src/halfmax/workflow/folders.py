@@ -68,7 +68,7 @@ def _fill(result: Fits | Groups, folder: Path) -> None:
         )
     else:
         _write_posterior(result, folder / POSTERIOR_FILE)
-        content, page = {**result.to_dict(), "origin": asdict(result.origin)}, report_of(result)
+        content, page = result.to_dict(), report_of(result)
     texts = {
         RESULT_FILE: to_json(content, 1),
         DATA_FILE: to_csv(result.table),
@@ -98,6 +98,7 @@ def _write_posterior(fits: Fits, path: Path) -> None:
         for index, (name, fit) in enumerate(fits.items())
         for group, dataset in stored_groups(fit).items()
     }
+    nodes["/"] = xr.Dataset(attrs={"origin": json.dumps(asdict(fits.origin))})
     xr.DataTree.from_dict(nodes).to_netcdf(path, engine="h5netcdf")
 
 
@@ -161,4 +162,4 @@ def _load_fits(folder: Path, content: dict[str, Any]) -> Fits:
         if fit.diagnostics.passed
     }
     findings = [Finding(**finding) for finding in content["findings"]]
-    return Fits(study, job.table, fits, findings, assessments, Origin(**content.get("origin", {})))
+    return Fits(study, job.table, fits, findings, assessments, Origin(**json.loads(tree.attrs.get("origin", "{}"))))

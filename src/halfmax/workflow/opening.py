@@ -85,7 +85,20 @@ def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: froz
     table, bench = corrected(table, study.bench, [*(study.by or "").split("+"), *chosen])
     notes = list(dict.fromkeys([*study.notes, *table.notes]))
     study = study.as_read.model_copy(update={**asdict(bench), "notes": notes})
-    return Job(apart_by_incubation(study, table), replace(table, notes=()), tuple(inputs), optional_priors)
+    return Job(
+        apart_by_incubation(_apart_by_series(study, table), table),
+        replace(table, notes=()),
+        tuple(inputs),
+        optional_priors,
+    )
+
+
+def _apart_by_series(study: Study, table: Dataset) -> Study:
+    """Series are separate experiments, and are fitted apart unless a formula tells them apart."""
+    if study.by or "series" not in table.columns or any("series" in each.law for each in study.models):
+        return study
+    is_several = table.fitted.any() and selected(table, study.where, study.exclude).varies("series")
+    return study.model_copy(update={"by": "series"}) if is_several else study
 
 
 def _with_unfitted_wells(study: Study, table: Dataset) -> Study:

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from halfmax.analysis.reading_times import ReadingTimes
+from halfmax.analysis.result import Result
 from halfmax.data.reading import to_csv
-from halfmax.designing.proposal import Plan, least_known
+from halfmax.designing.proposal import Plan
 from halfmax.designing.stopping import SURE
 from halfmax.errors import InputError
-from halfmax.inference.hypothesis import OwnHypothesis
 from halfmax.inference.sample import Progress, silent
 from halfmax.reporting.contents import Contents
 from halfmax.reporting.html import report_page
@@ -46,11 +46,15 @@ def _next_wells(fits: Fits, progress: Progress) -> Plan | str:
     verdict = fits.ranking.verdict
     try:
         is_settled = verdict and verdict.probability >= SURE and not fits.ranking.unranked
-        goal = least_known(OwnHypothesis(fits.best)) if is_settled else None
-        return proposal_for(fits, Aim(goal=goal, wells=USUAL_WELLS), progress).plan
+        asked = _best_alone(fits) if is_settled else fits
+        return proposal_for(asked, Aim(wells=USUAL_WELLS), progress).plan
     except (InputError, ArithmeticError, ValueError) as error:
         # The fits must be saved whatever becomes of this.
         return f"No wells could be chosen. {error}"
+
+
+def _best_alone(fits: Fits) -> Result:
+    return Result(fits.title, [fits.best], findings=[])
 
 
 def _times(fits: Fits) -> ReadingTimes | None:
@@ -58,6 +62,6 @@ def _times(fits: Fits) -> ReadingTimes | None:
     if best.data.response != "product" or best.model.is_scheme or not best.diagnostics.passed:
         return None
     try:
-        return time_check(best).models[best.name]
+        return time_check(_best_alone(fits)).models[best.name]
     except InputError:
         return None

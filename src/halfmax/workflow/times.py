@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from halfmax.data.units import Quantity
 from halfmax.errors import InputError, listing, quote
 from halfmax.inference.fit import Fit
 from halfmax.reporting.times_text import times_text
+from halfmax.workflow.writing import write_figure
 
 _MOST_WELLS = 100
 
@@ -31,6 +34,12 @@ class Times:
 
     def __repr__(self) -> str:
         return times_text(self.fit, self.target, self.times, self.recommended_substrate, self.conditions)
+
+    def plot(self, path: str | PathLike[str]) -> Path:
+        """Write the figure as SVG, PNG or PDF, by the path's ending."""
+        from halfmax.reporting.figures.times import target_figure
+
+        return write_figure(Path(path), target_figure(self.fit, self.target, self.times))
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -1,6 +1,6 @@
 """What a figure of a fit shows: series of readings, each with the fitted line and its bands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,13 +9,14 @@ from halfmax.data.dataset import Dataset, rows_by_label
 from halfmax.data.tracks import Tracks
 from halfmax.errors import InputError
 from halfmax.inference.fit import Fit, remembered
+from halfmax.inference.sample import evenly
 from halfmax.models.readings import predictive_interval
 from halfmax.reporting.phrases import unit_after
 
 MOST_SERIES = 96
-_DRAWS = 400
+_DRAWS, _LEAST_DRAWS, _MOST_VALUES = 400, 50, 200_000
 _GRID = 100
-_PRIOR_CURVES = 60
+_PRIOR_CURVES = 50
 # Each of these takes a solution of its own.
 _END_POINTS = 50
 
@@ -31,6 +32,9 @@ class Series:
     line: Floats
     credible: Floats
     predictive: Floats
+
+    def lowered(self, by: float) -> "Series":
+        return replace(self, line=self.line - by, credible=self.credible - by, predictive=self.predictive - by)
 
 
 def x_column(fit: Fit) -> str:
@@ -73,9 +77,10 @@ def series_of(fit: Fit, signal: str, x: str | None = None) -> list[Series]:
     if not data.has_curves and any(each.spread for each in fit.model.parameters):
         problem, values = fit.carried_to(design, draws, wells_vary=True)
         expected = problem.predict(values)
-    predictive = predictive_interval(fit.model.errors, expected, problem.noise_scale(values, expected)).reshape(
-        2, -1, count
-    )
+    # It averages over the draws, and so stays smooth with few.
+    few = evenly(len(values), max(_LEAST_DRAWS, _MOST_VALUES // expected.shape[1]))
+    scale = problem.noise_scale(values[few], expected[few])
+    predictive = predictive_interval(fit.model.errors, expected[few], scale).reshape(2, -1, count)
     return [
         Series(label, described[rows[0]], rows, grids[i], line[i], np.array([low[i], high[i]]), predictive[:, i])
         for i, (label, rows) in enumerate(groups)
@@ -83,10 +88,12 @@ def series_of(fit: Fit, signal: str, x: str | None = None) -> list[Series]:
 
 
 def prior_curves(fit: Fit, series: Series) -> Floats:
-    """By draw, along the series' grid, in a well that is as its label says."""
+    """By draw, along the series' grid, with the constants from their priors. Baselines stay as they were fitted."""
     design = _design(fit, x_column(fit), {series.label: series.rows}, [series.grid])
-    problem, _ = fit.carried_to(design, 1)
-    return problem.predict(problem.sample_prior(_PRIOR_CURVES, fit.settings.random("prior")))
+    problem, values = fit.carried_to(design, _PRIOR_CURVES)
+    constants = problem.layout.positions_of("constant")
+    values[:, constants] = problem.sample_prior(len(values), fit.settings.random("prior"))[:, constants]
+    return problem.predict(values)
 
 
 def excluded_points(fit: Fit, signal: str) -> dict[str, Floats]:

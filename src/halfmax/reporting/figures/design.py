@@ -29,7 +29,7 @@ from halfmax.reporting.phrases import axis_label, shortened, unit_after
 from halfmax.reporting.ranking_text import unit_conditions
 from halfmax.reporting.symbols import plain_symbol
 
-_MOST_LINES = 13
+_MOST_LINES = 5
 
 
 @styled
@@ -50,7 +50,7 @@ def pointwise_figure(result: Result) -> Figure:
         ylabel=f"score of each {kind} (elpd),\nless the best predictor's",
     )
     logarithmic_if_wide(axes, x)
-    figure.legend(loc="outside upper left")
+    figure.legend(loc="outside upper right", ncols=max(1, 90 // (8 + max(map(len, rivals)))))
     return figure
 
 
@@ -58,12 +58,15 @@ def pointwise_figure(result: Result) -> Figure:
 def gain_figure(plan: Plan, data: Dataset) -> Figure:
     """The gain of one well along the condition with the most levels, with a line for each level of the next."""
     levels = plan.candidates.levels
-    x, *others = sorted(levels, key=lambda name: -len(levels[name].values))
+    x, *others = sorted(
+        levels, key=lambda name: -len(levels[name].values) - 2 * (name == "substrate" and len(levels[name].values) > 2)
+    )
     conditions, profile = plan.candidates.conditions, plan.choice.profile
     gains, errors = np.array([(each.value, each.error) for each in profile]).T
     second = others[0] if others and len(levels[others[0]].values) > 1 else None
     lines = levels[second].values if second else np.zeros(1)
     lines = lines[np.unique(np.linspace(0, len(lines) - 1, _MOST_LINES).round().astype(int))]
+    lines = np.union1d(lines, conditions[second][list(plan.choice.picks)][:8]) if second else lines
     figure = new_figure(6.4, 2.9, layout="constrained")
     axes = figure.subplots()
     for value, colour in zip(lines, curve_colours(len(lines)), strict=True):
@@ -100,7 +103,7 @@ def gain_figure(plan: Plan, data: Dataset) -> Figure:
     axes.set(
         xlabel=axis_label(data, x),
         ylabel=f"information about\n{about} (nats)",
-        ylim=(0, 1.15 * (gains + errors).max() or 1),
+        ylim=(0, 1.15 * (gains + 2 * errors).max() or 1),
     )
     logarithmic_if_wide(axes, levels[x].values)
     figure.legend(loc="outside right upper" if second else "outside upper right", ncols=1 if second else 2)

@@ -1,5 +1,7 @@
 """The readings with the fit: all together, each curve alone, and what is left over."""
 
+import re
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -26,7 +28,8 @@ from halfmax.reporting.phrases import axis_label, r_squared_text, shortened, uni
 
 # Beyond this many panels there is no room for each to have its own scale.
 MOST_OWN_SCALES = 24
-ZOOM = 0.25
+
+type Window = tuple[tuple[float, float], tuple[float, float]]
 
 
 @marks.of_one_model
@@ -74,59 +77,76 @@ def fit_figure(fit: Fit, *, signal: str | None = None) -> Figure:
 
 @marks.of_one_model
 def curves_figure(fit: Fit, *, signal: str | None = None, zoom: bool = False) -> Figure:
-    """A panel for each curve, with its R². With `zoom`, the first quarter of each, on one common scale."""
+    """A panel for each curve, with its R². With `zoom`, the end of each, magnified on one common scale."""
     data, signal, name = fit.data, marks.signal_meant(fit, signal), x_column(fit)
     every, x, excluded = series_of(fit, signal), data.numbers(name), excluded_points(fit, signal)
     is_many, shares = len(every) > MOST_OWN_SCALES, r_squared(fit, mean_prediction(fit)).by_curve
-    is_common = zoom or is_many
     columns = (
         12 if len(every) > 48 else 8 if is_many else 4 if len(every) > 9 or len(every) == 4 else min(3, len(every))
     )
-    gap = 0.16 if is_many else 0.5
-    figure, panels = grid(len(every), columns, min(1.5, 6 / columns), margins=(0.8, 0.15, 0.6, 0.5), gap=gap)
+    figure, panels = grid(
+        len(every),
+        columns,
+        min(1.5, 6 / columns),
+        margins=(0.45 if is_many and not zoom else 0.8, 0.15, 0.6, 0.5),
+        gap=0.16 if is_many else 0.5,
+    )
     figure.is_dense = sum(len(series.rows) for series in every) > marks.MOST_VECTOR_POINTS
-    first, last = min(each.grid[0] for each in every), max(each.grid[-1] for each in every)
-    last = first + ZOOM * (last - first) if zoom else last
-    limits = _limits(fit, every, x, last)
+    window = _end_window(every) if zoom else None
     style = {"markersize": 1.1 if is_many else 2.2 if data.has_curves else 3.5}
     for index, (series, axes, colour) in enumerate(zip(every, panels, marks.series_colours(every)[0], strict=True)):
-        marks.draw_bands(axes, series, colour)
-        marks.draw_points(axes, data, series.rows, x, data.readings, color=colour, **style)
+        end = series.line[-1] * zoom
+        marks.draw_bands(axes, series.lowered(end), colour)
+        marks.draw_points(axes, data, series.rows, x, data.readings - end, color=colour, **style)
         if series.label in excluded:
-            marks.draw_hollow(axes, excluded[series.label], color=colour, **style)
-        _title(axes, series, columns, None if zoom or is_many else shares.get(series.label))
+            marks.draw_hollow(axes, excluded[series.label] - [[0], [end]], color=colour, **style)
+        _title(axes, series, columns, None if window or is_many else shares.get(series.label))
         axes.xaxis.set_major_locator(MaxNLocator(2 if is_many else 4))
-        axes.yaxis.set_major_locator(MaxNLocator(2 if is_many else 4))
+        axes.yaxis.set_major_locator(MaxNLocator(3 if is_many else 4))
+        if window:
+            axes.set(xlim=window[0], ylim=window[1])
+            axes.yaxis.set_visible(index % columns == 0)
+        elif is_many:
+            axes.yaxis.set_visible(False)
+            axes.text(0.95, 0.06, f"{series.line.max():.3g}", size=6, color=GREY, ha="right", transform=axes.transAxes)
+        if is_many:
+            axes.xaxis.set_visible(index >= len(every) - columns)
+            axes.tick_params(labelsize=7)
         if is_logarithmic(data, name) and not zoom:
             logarithmic_x(axes, x)
-        elif is_common:
-            axes.set_xlim(x.min() - 0.03 * (last - x.min()), last)
-        if is_common:
-            axes.set_ylim(limits)
-            axes.yaxis.set_visible(index % columns == 0)
-            axes.xaxis.set_visible(not is_many or index >= len(every) - columns)
-            axes.tick_params(labelsize=7 if is_many else None)
     figure.supxlabel(axis_label(data, name), size=9.5, y=0.08 / figure.get_figheight())
-    figure.supylabel(axis_label(data, signal), size=9.5, x=0.01)
+    scale = ", less the fit's last value" if zoom else ", up to the number in each panel" * is_many
+    figure.supylabel(axis_label(data, signal) + scale, size=9.5, x=0.01)
     key_above(figure, marks.band_key(fit))
     return figure
 
 
-def _limits(fit: Fit, every: list[Series], x: Floats, last: float) -> tuple[float, float]:
-    """Of all readings and bands up to `last`."""
-    readings = [fit.data.readings[each.rows[x[each.rows] <= last]] for each in every]
-    shown = np.concatenate([*readings, *(each.predictive[:, each.grid <= last].ravel() for each in every)])
-    low, high = shown[np.isfinite(shown)].min(), shown[np.isfinite(shown)].max()
+def _end_window(every: list[Series]) -> Window:
+    """A few widths of the bands high, or a typical curve's last quarter; and as long as that curve is in view."""
+    ends = [each.lowered(each.line[-1]) for each in every]
+    width = np.nanmax([np.ptp(each.predictive[:, -1]) for each in ends])
+    lasts = [each.line[each.grid >= each.grid[-1] - np.ptp(each.grid) / 4] for each in ends]
+    reach = max(4 * width, float(np.median([np.ptp(each) for each in lasts])))
+    seen = [each.grid[np.abs(each.line) <= reach] for each in ends]
+    first = min(
+        float(np.median([each.min() for each in seen])), max(each.grid[-1] - np.ptp(each.grid) / 4 for each in ends)
+    )
+    heights = np.clip(np.concatenate([each.line[each.grid >= first] for each in ends]), -reach, reach)
+    return _padded(np.array([first, max(each.grid[-1] for each in ends)])), _padded(np.append(heights, [-width, width]))
+
+
+def _padded(values: Floats) -> tuple[float, float]:
+    low, high = values[np.isfinite(values)].min(), values[np.isfinite(values)].max()
     return low - 0.04 * (high - low), high + 0.04 * (high - low) + 1e-300
 
 
 def _title(axes: Axes, series: Series, columns: int, share: float | None) -> None:
-    room, size = 100 // columns, 6.5 if columns > 4 else 8.5
-    longer = f"{series.label}: {series.conditions}" if series.conditions not in ("", series.label) else series.label
-    # A column's name is the part of the conditions that can best be spared.
-    shorter = f"{series.label}: {series.conditions.split(' ', 1)[-1]}" if ", " not in series.conditions else longer
-    fitting = [each for each in (longer, shorter) if len(each) <= room and longer != series.label]
-    axes.set_title(shortened([*fitting, series.label][0], room + 2), size=size, pad=2 if columns > 4 else 5)
+    room, amounts = 108 // columns, ", ".join(re.findall(r"(?<= )[\d.][^,]*", series.conditions))
+    # A curve that is named after its concentration needs no more.
+    tells_more = series.conditions != series.label and amounts and not series.label.startswith(amounts.split()[0])
+    longer = [f"{series.label}: {each}" for each in (series.conditions, amounts) if tells_more and columns < 12]
+    title = next((each for each in longer if len(each) <= room), series.label)
+    axes.set_title(shortened(title, room + 2), size=6.5 if columns > 4 else 8.5, pad=2 if columns > 4 else 5)
     if share is not None:
         axes.text(0.98, 0.04, f"R² {r_squared_text(share)}", size=8, color=GREY, ha="right", transform=axes.transAxes)
 

@@ -62,7 +62,7 @@ def nodes_of(fit: Fit) -> dict[str, Node]:
             each for jump in model.jumps if state.name in jump.values for each in (jump.time, jump.values[state.name])
         ]
         name = merged.get(state.name, state.name)
-        nodes.setdefault(name, Node(name, "computed", _STATES)).parents += [
+        nodes.setdefault(name, Node(name if model.is_scheme else f"{name} over time", "computed", _STATES)).parents += [
             *used(state.initial, state.change, *jumps),
             "time",
         ]
@@ -89,6 +89,9 @@ def graph_figure(fit: Fit) -> Figure:
         for left, names in zip(lefts, columns, strict=True)
         for row, name in enumerate(names)
     }
+    # States stand at the top, clear of the lines that pass them by.
+    for row, name in enumerate(name for name, node in nodes.items() if node.column == _STATES):
+        places[name] = places[name][0], height - 0.05 - _ROW * (row + 0.5)
     # A spread stands beside what it governs, if there is room.
     for name in (name for name, node in nodes.items() if node.column == _SPREADS):
         children = [places[child][1] for child, node in nodes.items() if name in node.parents]

@@ -13,11 +13,11 @@ from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 from halfmax.analysis.budget import error_budget
 from halfmax.arrays import Floats
 from halfmax.errors import InputError
-from halfmax.inference.estimates import Variable, named_draws, variables
+from halfmax.inference.estimates import INTERVAL, Variable, named_draws, variables
 from halfmax.inference.fit import Fit
 from halfmax.reporting.figures.marks import of_one_model
 from halfmax.reporting.figures.style import BLUE, GREY, MODEL_COLOURS, PALE, curve_colours, grid, key_above, plain_ticks
-from halfmax.reporting.phrases import pretty_unit, shortened
+from halfmax.reporting.phrases import pretty_unit, rounded, shortened
 from halfmax.reporting.symbols import plain_symbol
 
 MOST_PANELS, MOST_PAIRS = 24, 6
@@ -62,7 +62,7 @@ def posterior_figure(fit: Fit) -> Figure:
     if not shown:
         raise InputError(f"{fit.name} has no fitted constant to draw.")
     before = named_draws(fit.problem, fit.problem.sample_prior(_PRIOR_DRAWS, rng), rng)
-    figure, panels = grid(len(shown), _columns(len(shown)), 1.05, margins=(0.25, 0.25, 0.55, 0.35))
+    figure, panels = grid(len(shown), _columns(len(shown)), 1.0, margins=(0.25, 0.25, 0.55, 0.55), gap=0.75)
     key = {"before the data (prior)": Patch(color=PALE), "after (posterior)": Patch(color=BLUE, alpha=0.6, linewidth=0)}
     for variable, axes in zip(shown, panels, strict=True):
         after = fit.draws[variable.name].reshape(len(fit.values), -1)
@@ -85,6 +85,8 @@ def posterior_figure(fit: Fit) -> Figure:
                 key.pop("after (posterior)", None)
                 key[shortened(level, 14)] = Patch(color=colour, alpha=0.6, linewidth=0)
         axes.set(xlabel=_label(variable.name, variable.unit), yticks=[], ylim=(0, None))
+        ends = (rounded(end, abs(end)) for end in np.nanquantile(before[variable.name], INTERVAL))
+        axes.set_title(f"prior: {' to '.join(ends)}", color=GREY, size=8, loc="center", pad=4)
         axes.spines["left"].set_visible(False)
     key_above(figure, key)
     return figure
@@ -120,7 +122,10 @@ def joint_figure(fit: Fit) -> Figure:
         raise InputError(f"A joint plot needs two fitted constants, and {fit.name} has fewer.")
     labels, ranked = list(draws), np.asarray(np.corrcoef([each.argsort().argsort() for each in draws.values()]))
     pairs = sorted(combinations(range(len(labels)), 2), key=lambda pair: -abs(ranked[pair]))[:MOST_PAIRS]
-    figure, panels = grid(len(pairs), 3, 1.85, margins=(0.8, 0.2, 0.55, 0.3), gap=0.9)
+    columns = min(len(pairs), 3)
+    spare = 1.2 * (3 - columns)
+    figure, panels = grid(len(pairs), columns, 1.85, margins=(0.8 + spare, 0.2 + spare, 0.55, 0.3), gap=0.9)
+    figure.is_dense = len(pairs) > 1
     for (first, second), axes in zip(pairs, panels, strict=True):
         x, y = draws[labels[first]], draws[labels[second]]
         axes.plot(x, y, "o", color=BLUE, alpha=0.3, markersize=2.4, markeredgewidth=0)
@@ -171,7 +176,7 @@ def ranks_figure(fit: Fit) -> Figure:
         axes.set(
             xlim=(0, 1), ylim=(1, len(ranks) + 1), xlabel="rank", title=shortened(plain_symbol(variable.labels[0]))
         )
-        axes.set_xticks((0, 1), ("lowest", "highest"))
+        axes.set_xticks((0, 1), ("low", "high"))
         axes.set_yticks([])
         axes.xaxis.labelpad = -8
     figure.supylabel("chains", size=9.5, x=0.01)

@@ -11,10 +11,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
+from PIL import Image
 
 from halfmax.arrays import Floats
 
 WIDTH = 8.4
+_PAGE_DPI = 170
 BLUE, GREY, PALE, ORANGE, RED, INK = "#0b6aa2", "#6b7280", "#d5dae0", "#d55e00", "#b42318", "#1f2933"
 MAKER = "made by halfmax"
 # Okabe and Ito's colours, which the colour-blind can tell apart, as they can viridis.
@@ -125,8 +127,20 @@ def plain_ticks(axis: Any) -> None:
 def as_image(figure: Figure, kind: str = "svg", dpi: int = 160) -> bytes:
     """Marked as ours, and without a date, so that the same figure gives the same bytes."""
     marks = {"svg": {"Creator": MAKER, "Date": None}, "pdf": {"Creator": MAKER, "CreationDate": None}}
+    marks["png"] = {"Software": MAKER}
     buffer = io.BytesIO()
     # A glyph that the font lacks is drawn as a box, which is all that the warning would say.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure.savefig(buffer, format=kind, dpi=dpi, metadata=marks.get(kind, {"Software": MAKER}))
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata=marks.get(kind))
+    return buffer.getvalue()
+
+
+def as_small_png(figure: Figure) -> bytes:
+    """In 256 colours, which takes a quarter of the bytes."""
+    size, buffer = tuple((figure.get_size_inches() * _PAGE_DPI).astype(int)), io.BytesIO()
+    pixels = Image.frombuffer("RGBA", size, as_image(figure, "rgba", _PAGE_DPI)).convert("RGB")
+    # The fast way to choose them leaves the paper a shade off white.
+    small = pixels.quantize(method=Image.Quantize.FASTOCTREE)
+    small.putpalette([255 if each > 250 else each for each in small.getpalette() or []])
+    small.save(buffer, "png")
     return buffer.getvalue()

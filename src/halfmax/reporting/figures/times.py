@@ -59,7 +59,7 @@ def _row(times: ReadingTimes, curves: Axes, against: Axes, errors: Axes) -> None
             errors.plot(recorded[rows], noise[rows] / slope, color=colour, linewidth=1)
     against.axline((0, 0), slope=1, color=GREY, linewidth=0.8, zorder=0)
     curves.set(xlabel=axis_label(data, "time"), ylabel=axis_label(data, data.response))
-    curves.set_title(shortened(fit.name), loc="left", weight="bold")
+    curves.set_title(shortened(fit.name, 80), loc="left", weight="bold")
     in_unit = f" ({clock})" if clock else ""
     against.set(xlabel=f"recorded time{in_unit}", ylabel=f"predicted time{in_unit}")
     errors.set(xlabel=f"recorded time{in_unit}", ylabel=f"error in the time{in_unit}", yscale="log")
