@@ -73,10 +73,10 @@ def fill(page, what, top, factor, direction):
     press(page, "Fill")
 
 
-def open_export(page):
-    export = {"name": "reader.csv", "mimeType": "text/csv", "buffer": plate_export().encode()}
-    page.locator("[name=file]").set_input_files(export)
-    press(page, "Lay out the plate")
+def drop(page, content):
+    """`content` is JavaScript."""
+    script = f"() => {{ const held = new DataTransfer(); held.items.add(new File([{content}], 'a.csv')); return held }}"
+    page.dispatch_event("main", "drop", {"dataTransfer": page.evaluate_handle(script)})
 
 
 def test_paste_fit_report_next_wells_and_a_second_round(page):
@@ -108,7 +108,9 @@ def test_paste_fit_report_next_wells_and_a_second_round(page):
 
 
 def test_raw_export_painted_layout_and_fit(page):
-    open_export(page)
+    export = {"name": "reader.csv", "mimeType": "text/csv", "buffer": plate_export().encode()}
+    page.locator("[name=file]").set_input_files(export)
+    press(page, "Lay out the plate")
     well(page, "A1").drag_to(well(page, "B10"))
     expect(page.locator(".selection")).to_have_text("20 wells selected")
     fill(page, "substrate", "200", "1.6", "right")
@@ -131,8 +133,11 @@ def test_raw_export_painted_layout_and_fit(page):
         assert abs(model["parameters"][name]["mean"] - truth) < 4 * model["parameters"][name]["sd"] < 0.3 * truth
 
 
-def test_painting_by_keyboard_and_touch_with_undo(page, tmp_path):
-    open_export(page)
+def test_dropping_and_painting_by_keyboard_and_touch_with_undo(page, tmp_path):
+    drop(page, "new Uint8Array(50_000_001)")
+    expect(page.locator("#error-file")).to_contain_text("50 MB")
+    drop(page, json.dumps(plate_export()))
+    press(page, "Lay out the plate")
     page.locator("[data-part=size]").select_option(label="384 wells")
     well(page, "P24").tap()
     for key in ("Shift+ArrowUp", "Shift+ArrowUp", "Shift+ArrowLeft"):

@@ -220,6 +220,22 @@ def test_the_download_gives_the_same_numbers_from_the_command_line(app, halfmax,
         assert numbers(halfmax("fit", folder / file, "--json")[1]) == shown
 
 
+def test_typed_readings_become_rates_whatever_other_columns_are_empty(app):
+    header, *rows = RATES.splitlines()
+    study = app.paste(
+        "\n".join([f"tube,{header},remark", *(f"t{index},{row},r{index}" for index, row in enumerate(rows))])
+    )
+    app.work(study, "models", "fit", ONE_MODEL)
+    names = re.findall(r'name="(reading_[^"]+)"', app.work(study, "next", "wells", {"wells": "2"}).text)
+    page = app.work(study, "next", "round", {**dict(zip(names, ("51,5", "60"), strict=True)), "round_cells": RATES})
+    assert "only one" in errors(page)["round"]
+    app.send(study, "next", "round", {"round_cells": ""})
+    app.wait(study, lambda state: state.get("answer"))
+    app.client.post(study + "cancel")
+    assert hm.read(app.path(study) / "campaign" / "step-002" / "data.csv").readings.tolist() == [51.5, 60]
+    assert 'value="51,5"' not in app.client.get(study + "next").text
+
+
 def test_a_result_of_the_command_line_becomes_a_campaign_that_it_opens(app, cli_result, halfmax, write, tmp_path):
     folder, study = shutil.copytree(cli_result, app.folder / "from the CLI"), "/studies/from%20the%20CLI/"
     assert study in app.client.get("/").text

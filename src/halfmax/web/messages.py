@@ -7,7 +7,7 @@ from halfmax.workflow.workspace.drafts import Draft, Fault
 
 _FLAG = re.compile(r"(?<![\w'\"-])--([a-z][a-z0-9-]*)")
 _FIELDS = {"column": "columns", "prior": "priors", "model": "models"}
-_LABELS = {**LABELS, "columns": "Columns", "priors": "Priors", "layout": "Plate layout", "models": "Models"}
+_LABELS = {**LABELS, "columns": "Columns and units", "priors": "Priors", "layout": "Plate layout", "models": "Models"}
 # These say where an error arose. The option that its message names is nearer to the cause.
 _BROAD = ("", "file", "layout", "models", "goal", "round", "round_file", "round_cells")
 _REWORDINGS = (
@@ -17,14 +17,21 @@ _REWORDINGS = (
     (r"Choose another folder with --out\.", "Move that file elsewhere, and try again."),
     (r"Fit it again with: halfmax fit .*", "Fit it again."),
     (r"drop it, with 'drop --round \d+'", "drop it below"),
+    (
+        r"Say --values replicates to pool them or --values series to keep them apart",
+        "Say here whether they are replicates or separate series",
+    ),
+    (r"as in --column ([\w ]+)=headers", r"under “Columns and units”, where the headers can give the \1"),
+    (r"as in --column (\w+)=('[^']*'|\w+)", r"for instance by taking \2 as the \1 under “Columns and units”"),
     (r"as in --[a-z-]+ (?=\S)", "as in "),
-    (r"-m (?=[a-z])", ""),
+    (r", or give its fits or its folder under groups/ in a result", ""),
+    (r"(?<= )-m (?=[a-z])", ""),
 )
 
 
 def reworded(message: str) -> str:
     for pattern, words in _REWORDINGS:
-        message = re.sub(rf"(?<![\w-]){pattern}", words, message)
+        message = re.sub(pattern, words, message)
     return _FLAG.sub(
         lambda flag: f"“{_LABELS[name]}”" if (name := _field(flag)) in _LABELS else flag[0], message
     ).strip()
@@ -42,6 +49,7 @@ def _cause(fault: Fault, draft: Draft) -> str:
     named = [name for flag in _FLAG.finditer(fault.message) if (name := _field(flag)) in _LABELS]
     if fault.field.startswith("round"):
         named = [f"round_{name}" for name in named if f"round_{name}" in LABELS or name == "layout"]
+        named = ["round_layout"] * ("its layout" in fault.message) + named
     elif re.search(r"\bpriors?\b", fault.message):
         words = re.findall(r"\w+(?:\[.+?\])?", fault.message)
         named = [f"prior:{word}" for word in words if draft.typed(f"prior:{word}")] + named

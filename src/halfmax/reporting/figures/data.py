@@ -53,7 +53,7 @@ def data_figure(table: Dataset) -> Figure:
         return _plate(table)
     signals = list(table.signals)[:_MOST_PANELS]
     key = _key_column(table)
-    margins = (0.8, 1.5 if key else 0.25, 0.55, 0.15)
+    margins = (0.9, 1.5 if key else 0.25, 0.55, 0.15)
     figure, panels = grid(
         len(signals), min(len(signals), 2), 3.3 if len(signals) == 1 else 2.2, margins=margins, gap=0.8
     )

@@ -252,6 +252,11 @@ class Painter {
     return `${well}: ${parts.join(", ") || (this.state.wells[well] ? "sample" : "empty")}`;
   }
 
+  // Smaller wells have room for about four characters. The tooltip has the whole number.
+  fitting(value) {
+    return this.columns > 12 ? shortNumber(Number(value.toPrecision(value < 0.01 ? 1 : 2))).replace(/^0\./, ".") : shortNumber(value);
+  }
+
   draw() {
     const wells = Object.values(this.state.wells), menu = this.part("shown"), wanted = menu.value;
     const names = [...new Set(wells.flatMap(Object.keys))].filter((name) => name !== "role" && name !== "standard");
@@ -269,7 +274,7 @@ class Painter {
       cell.dataset.role = role;
       cell.style.setProperty("--fill", isColoured ? colour(value) : "");
       cell.classList.toggle("dark", isColoured && isAmount && depth(value) > 0.8);
-      const text = typeof value === "number" ? shortNumber(value) : value?.slice(0, 5) ?? SHORT_ROLES[role] ?? "";
+      const text = typeof value === "number" ? this.fitting(value) : value?.slice(0, 5) ?? SHORT_ROLES[role] ?? "";
       cell.firstChild.textContent = this.columns > 24 && text ? " " : text;
       cell.title = cell.ariaLabel = this.described(well);
     }

@@ -13,7 +13,7 @@ from halfmax.workflow.workspace import tasks
 from halfmax.workflow.workspace.drafts import FieldError
 from halfmax.workflow.workspace.inputs import write_source
 from halfmax.workflow.workspace.previews import preview
-from halfmax.workflow.workspace.rounds import aim_options, forget_round, write_round
+from halfmax.workflow.workspace.rounds import aim_of, aim_options, forget_round, write_round
 from halfmax.workflow.workspace.studies import StudyFolder
 from halfmax.workflow.workspace.workers import Task, Workers
 
@@ -65,7 +65,7 @@ class Jobs:
             raise InputError("Wells are chosen from a fit. Fit this study first.")
         with self._starting:
             self._check_idle(study)
-            self._start(study, "wells", "goal", tasks.choose_wells, parse_aim(aim_options(study)))
+            self._start(study, "wells", "goal", tasks.choose_wells, aim_of(study))
 
     def add_round(self, study: StudyFolder) -> None:
         if not (study.is_fitted or study.campaign):

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from halfmax.data.cells import is_number, unguard_text
-from halfmax.data.headers import column_name
+from halfmax.data.headers import column_name, response_of
 from halfmax.workflow import campaign_files
-from halfmax.workflow.aims import USUAL_WELLS, Aim
+from halfmax.workflow.aims import USUAL_WELLS, Aim, parse_aim
 from halfmax.workflow.exporting.spreadsheets import as_workbook
 from halfmax.workflow.exporting.tables import Row
 from halfmax.workflow.folders import RESULT_FILE
 from halfmax.workflow.proposals import GAIN_FILE, NEXT_FILE, WELLS_FILE
-from halfmax.workflow.rounds import counted_rounds
+from halfmax.workflow.rounds import aim_now, counted_rounds
 from halfmax.workflow.study import READING_OPTIONS
 from halfmax.workflow.workspace.drafts import Draft, FieldError
 from halfmax.workflow.workspace.inputs import check_upload
@@ -41,9 +41,15 @@ class NextWells:
         return hashlib.sha256(json.dumps(self.rows).encode()).hexdigest()[:8]
 
     @property
-    def reading_column(self) -> int | None:
-        """The first that is empty throughout."""
-        return next((index for index, cells in enumerate(zip(*self.rows[1:], strict=False)) if not any(cells)), None)
+    def to_type(self) -> list[list[str]]:
+        """With the empty readings last, and no other empty column. Nothing, unless each well has one reading."""
+        if len(self.rows) - 1 != len(self.decision["wells"]):
+            return []
+        columns = list(zip(*self.rows, strict=False))
+        empty = {column_name(column[0]): column for column in columns if not any(column[1:])}
+        readings = response_of(list(empty)) or (next(iter(empty)) if len(empty) == 1 else None)
+        filled = [column for column in columns if any(column[1:])]
+        return [list(row) for row in zip(*filled, empty[readings], strict=True)] if readings else []
 
     @property
     def gain_picture(self) -> Path | None:
@@ -91,9 +97,17 @@ def goals(study: StudyFolder) -> list[str]:
 
 
 def aim_options(study: StudyFolder) -> dict[str, Any]:
-    """Where nothing is typed, a campaign keeps to what it was told before."""
-    wells = campaign_files.read_steps(study.campaign)[-1].aim.wells if study.campaign else USUAL_WELLS
-    return {"wells": wells, **study.draft().options(tuple(Aim.model_fields))}
+    """What is typed. A campaign keeps the rest from round to round."""
+    return ({} if study.campaign else {"wells": USUAL_WELLS}) | study.draft().options(tuple(Aim.model_fields))
+
+
+def aim_of(study: StudyFolder) -> Aim:
+    """Where nothing is typed, a campaign's own. A new goal leaves the old one's rules behind."""
+    typed, kept = aim_options(study), {}
+    if study.campaign:
+        last = aim_now(campaign_files.read_steps(study.campaign))
+        kept = last.model_dump(include=None if typed.get("goal", last.goal) == last.goal else {"wells", "candidates"})
+    return parse_aim(kept | typed)
 
 
 def write_round(study: StudyFolder, folder: Path) -> tuple[Path, dict[str, Any], str]:
@@ -118,16 +132,13 @@ def write_round(study: StudyFolder, folder: Path) -> tuple[Path, dict[str, Any],
 
 
 def _typed_table(draft: Draft, wells: NextWells | None) -> str:
-    if wells is None or (column := wells.reading_column) is None:
+    if wells is None or not wells.to_type or not (readings := draft.family(f"reading_{wells.key}")):
         return ""
-    if not (readings := draft.family(f"reading_{wells.key}")):
-        return ""
-    rows = [
-        [*row[:column], readings.get(str(index), ""), *row[column + 1 :]] for index, row in enumerate(wells.rows[1:])
-    ]
+    headers, *blank = wells.to_type
+    rows = [[*row[:-1], readings.get(str(index), "")] for index, row in enumerate(blank)]
     buffer = io.StringIO()
     # Tabs leave a decimal comma alone.
-    csv.writer(buffer, delimiter="\t", lineterminator="\n").writerows([wells.rows[0], *rows])
+    csv.writer(buffer, delimiter="\t", lineterminator="\n").writerows([headers, *rows])
     return buffer.getvalue()
 
 

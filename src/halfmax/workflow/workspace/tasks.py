@@ -11,7 +11,8 @@ from halfmax.data.units import unit_text
 from halfmax.models.priors import Prior
 from halfmax.reporting.phrases import pretty_unit
 from halfmax.workflow.aims import Aim
-from halfmax.workflow.campaign_files import step_folders
+from halfmax.workflow.campaign_files import Step, step_folders
+from halfmax.workflow.campaign_tables import first_round, later_round
 from halfmax.workflow.campaigns import Campaign
 from halfmax.workflow.demos import demo_studies
 from halfmax.workflow.exporting.files import export
@@ -48,23 +49,36 @@ def choose_wells(tell: Teller, folder: Path, aim: Aim) -> None:
     proposed(fits_or_job(StudyFolder(folder).result, {}), aim, tell.progress).save(folder / NEXT)
 
 
+class _FittedOnce(Campaign):
+    """Its report and its result folder share one fit."""
+
+    _fits: Fits | None = None
+
+    def _fitted(self, steps: list[Step]) -> Fits:
+        self._fits = self._fits or super()._fitted(steps)
+        return self._fits
+
+
 def add_round(tell: Teller, folder: Path, data: Path, reading: dict[str, Any], aim: dict[str, Any]) -> None:
     """The first one added makes the study a campaign, which appears only once that round is in it."""
-    place = StudyFolder(folder).campaign
-    if place is None:
-        # A slip in the new table shows now, and not after the first round is fitted again.
-        models = [{"law": each.law} for each in open_job(folder, {}).study.models]
-        open_job(data, {"models": models, **reading}).table.with_readings()
-    with tempfile.TemporaryDirectory(dir=folder / PENDING) as scratch:
-        if place is None:
-            tell.progress("starting a campaign from the first round", 0)
-            source = folder / SOURCE if (folder / SOURCE / STUDY_FILE).exists() else folder
-            Campaign.start(Path(scratch) / CAMPAIGN, source, progress=False, **aim)
-        tell.progress("fitting all rounds and choosing the next wells", 0)
-        Campaign(place or Path(scratch) / CAMPAIGN, progress=False).add(data, **reading, **aim)
-        place = place or (Path(scratch) / CAMPAIGN).rename(folder / CAMPAIGN)
+    place = StudyFolder(folder).campaign or folder / PENDING / CAMPAIGN
+    if is_new := not place.exists():
+        source = folder / SOURCE if (folder / SOURCE / STUDY_FILE).exists() else folder
+        _check_second_round(source, data, reading)
+        tell.progress("starting a campaign from the first round", 0)
+        Campaign.start(place, source, progress=False, **aim)
+    tell.progress("fitting all rounds and choosing the next wells", 0)
+    Campaign(place, progress=False).add(data, **reading, **aim)
+    place = place.rename(folder / CAMPAIGN) if is_new else place
     _copy(folder / PENDING / ROUND, place / UPLOADS / step_folders(place)[-1].name)
     report_campaign(tell, folder)
+
+
+def _check_second_round(source: Path, data: Path, reading: dict[str, Any]) -> None:
+    """A slip in the new table shows now, and not after the first round is fitted again."""
+    job, start = first_round(source, {})
+    first = Step("start", job.table.source, job.study, Aim(), job.table, start=start)
+    later_round(data, {"models": [each.model_dump() for each in job.study.models], **reading}, first)
 
 
 def drop_round(tell: Teller, folder: Path, number: int) -> None:
@@ -76,11 +90,14 @@ def drop_round(tell: Teller, folder: Path, number: int) -> None:
 def report_campaign(tell: Teller, folder: Path) -> None:
     study = StudyFolder(folder)
     tell.progress("checking the fit to all rounds", 0)
-    campaign = Campaign(study.reports, progress=False)
+    campaign = _FittedOnce(study.reports, progress=False)
     fits = campaign.fits()
     _answer(tell, fits)
     _forget_next_wells(folder)
+    origin = fits.origin
     campaign.report()
+    # The campaign's report names its own command, which is not that of the result folder.
+    fits.origin = origin
     save_result(fits, study.result)
 
 
