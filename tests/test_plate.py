@@ -243,3 +243,11 @@ def test_the_drift_is_the_gaussian_process_mean_of_the_residuals():
         assert found[rows] == pytest.approx(
             drift @ np.linalg.solve(covariance, problem.dataset.readings[rows] - mean), abs=2e-3
         )
+
+
+def test_a_vanishing_spread_makes_no_false_peak():
+    fit = hm.fit(plate(levels=(2.5, 10, 40)), MM, draws=250).best
+    values = np.tile(np.median(fit.values, axis=0), (60, 1))
+    values[:, fit.problem.layout.blocks["trend_spread"].positions[0]] = np.geomspace(1e-5, 1e-16, 60)
+    scores = fit.problem.log_likelihood(values).sum(axis=1)
+    assert scores.max() < scores[0] + 0.5

@@ -80,7 +80,7 @@ def _integrate_effects(
         first_kind = 1 if is_factor[i] and abs(centre[i]) > MOST_FOR_SOUND else first_kind
     for kind in range(first_kind, 3):
         shrink = 1 / _KINDS[3 * kind + 2]
-        squares, determinant = products[0] * shrink, 1.0
+        squares, largest, determinant = products[0] * shrink, products[0], 1.0
         for i in range(_K):
             variance[i] = terms[_SPREADS + i] ** 2 + is_factor[i] * _KINDS[3 * kind + 1] if i < effects else 1.0
             for j in range(i + 1):
@@ -97,9 +97,10 @@ def _integrate_effects(
                 pull -= root[i * _K + m] * mean[m]
             mean[i] = pull * root[i * _K + i]
             squares += centre[i] ** 2 / variance[i] - mean[i] ** 2
+            largest += centre[i] ** 2 / variance[i]
             determinant *= variance[i] / root[i * _K + i] ** 2
-        # Far from the data the sum cancels to rounding error, which must not pass for a good fit.
-        squares = squares if squares > 1e-12 * products[0] else 1e-12 * products[0]
+        # Far from the data, or under a tiny spread, the sum cancels to rounding error. That must not pass for a fit.
+        squares = squares if squares > 1e-12 * largest else 1e-12 * largest
         score = math.log(_KINDS[3 * kind]) - 0.5 * (squares + math.log(determinant) - count * math.log(shrink))
         if score < total - 30:
             continue
