@@ -132,7 +132,7 @@ def rows_left_out(data: Dataset) -> Iterator[Finding]:
         "missing-readings": ((Status.MISSING,), "left out for want of a reading"),
         "censored-readings": ((Status.ABOVE, Status.BELOW), "taken as a limit, and not as a reading"),
     }
-    for code, (statuses, reason) in reasons.items():
+    for code, (statuses, reason) in reasons.items() if not data.observed.all() else ():
         rows = np.isin(data.status, statuses)
         if count := int(rows.sum()):
             lines = np.unique(data.lines[rows])

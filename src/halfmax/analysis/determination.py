@@ -126,14 +126,15 @@ def _plainly_fixed(fit: Fit, names: list[str]) -> bool:
     """Whether the priors matter so little that a refit could not find a twofold move."""
     layout = fit.problem.layout
     positions = np.concatenate([layout.blocks[name].positions for name in names])
-    priors, logs = [layout.priors[position] for position in positions], np.log(fit.values[:, positions])
+    priors, logs = [layout.priors[position] for position in positions], np.log(fit.values.T[positions])
     with np.errstate(divide="ignore"):
         lower, low, high, upper = np.log([[each.lower, *each.quantile(INTERVAL), each.upper] for each in priors]).T
-    centre, reach = logs.mean(axis=0), np.ptp(logs, axis=0)
+    centre, reach = logs.mean(axis=1), np.ptp(logs, axis=1)
+    covariance = (logs - centre[:, None]) @ (logs - centre[:, None]).T / logs.shape[1]
     # How far a Gaussian posterior would move if the priors were taken away.
-    shift = np.atleast_2d(np.cov(logs.T)) @ ((centre - (low + high) / 2) / ((high - low) / (2 * Z95)) ** 2)
+    shift = covariance @ ((centre - (low + high) / 2) / ((high - low) / (2 * Z95)) ** 2)
     # A scheme's loose constant can have a far plateau, which only wider priors give weight to.
-    if fit.model.is_scheme and np.any(logs.std(axis=0) > LOOSE):
+    if fit.model.is_scheme and np.diagonal(covariance).max() > LOOSE**2:
         return False
     clear_of_bounds = np.minimum(centre - lower, upper - centre) > reach
     return bool(np.all((reach < 0.4 * (high - low)) & (np.abs(shift) < 0.1) & clear_of_bounds))

@@ -6,6 +6,7 @@ import numpy as np
 
 from halfmax.arrays import Floats
 from halfmax.inference.fit import Fit, remembered
+from halfmax.models.dilution import SPREAD as DILUTION
 
 # The mean of 400 draws is within 5% of the curve's own uncertainty. Large tables have narrow curves and take fewer.
 _MOST_DRAWS, _LEAST_DRAWS, _VALUES = 400, 10, 2_000_000
@@ -28,6 +29,8 @@ class RSquared:
 def mean_prediction(fit: Fit, *, as_diluted: bool = False) -> Floats:
     """For the labelled concentrations, or for those that the fit takes the dilution series to have had."""
     draws = fit.problem.affordable(int(np.clip(_VALUES // len(fit.data), _LEAST_DRAWS, _MOST_DRAWS)))
+    if as_diluted and DILUTION not in fit.problem.layout.blocks:
+        return mean_prediction(fit)
     if as_diluted:
         problem, values = fit.carried_to(None, draws)
         return problem.predict(values).mean(axis=0)

@@ -104,11 +104,11 @@ class Dataset:
     def readings(self) -> Floats:
         return self.columns[self.response].values
 
-    @property
+    @cached_property
     def fitted(self) -> Flags:
         return self.status <= Status.BELOW
 
-    @property
+    @cached_property
     def observed(self) -> Flags:
         return np.equal(self.status, Status.OBSERVED)
 

@@ -4,7 +4,7 @@ import math
 
 from halfmax.data.dataset import Status
 from halfmax.engine.native import Pointer, Struct, after, floats, helper, integers
-from halfmax.engine.scoring import scorer
+from halfmax.engine.scoring import readings_of, scorer
 from halfmax.models.model import LEAST_MEAN
 
 _OBSERVED = int(Status.OBSERVED)
@@ -40,9 +40,9 @@ def counts(
     pulls: Pointer,
     term_slopes: Pointer,
 ) -> float:
-    first, total, by_phi = integers(course.bounds)[track], 0.0, 0.0
+    (first, length), total, by_phi = readings_of(course, track), 0.0, 0.0
     readings, status = after(floats(likelihood.readings), first), after(integers(likelihood.status), first)
-    for index in range(integers(course.bounds)[track + 1] - first):
+    for index in range(length):
         pulls[index] = 0.0
         if status[index] != _OBSERVED:
             continue

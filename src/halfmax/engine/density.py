@@ -28,7 +28,8 @@ from halfmax.engine.stepping import course_at
 from halfmax.models.distributions import Shape
 
 POSTERIOR = record_type(
-    "log_likelihood likelihood course size wells priors anchors spreads amplitude factor_task sigma cv", "log_reading"
+    "density log_likelihood likelihood course size wells priors anchors spreads amplitude factor_task sigma cv",
+    "log_reading",
 )
 
 # Beside VALUE and GRADIENT, which take a point, and BY_WELL and SUMMARIES, which take values:

@@ -7,13 +7,13 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from numba import float64, int64
 
 from halfmax.engine.native import FLOATS, Kernel, cache_folder
 from halfmax.models.expressions import Expression, Name, names_in, substitute
-from halfmax.models.model import Model
+from halfmax.models.model import Model, State
 
 # What the compiled function is asked for. Signal `i` is task OBSERVE + i, and an amplitude's factor follows them.
 # The kinds of jump count down from JUMP.
@@ -57,13 +57,25 @@ class Equations:
 
 def compile_equations(model: Model, *, has_clock: bool) -> Equations:
     """Without a clock, as for rates, `time` is a column like any other. The solver's time is always `_clock`."""
-    initial, change = [state.initial for state in model.states], [state.change for state in model.states]
-    observed = [*model.signals.values(), *([model.amplitude.factor] if model.amplitude else [])]
-    jumps = [tuple(jump.values.get(state.name, Name(state.name)) for state in model.states) for jump in model.jumps]
+    observed = (*model.signals.values(), *([model.amplitude.factor] if model.amplitude else []))
+    jumps = tuple(
+        tuple(jump.values.get(state.name, Name(state.name)) for state in model.states) for jump in model.jumps
+    )
+    return _compiled(model.states, observed, jumps, frozenset(each.name for each in model.parameters), has_clock)
+
+
+@lru_cache(256)
+def _compiled(
+    states: tuple[State, ...],
+    observed: tuple[Expression, ...],
+    jumps: tuple[tuple[Expression, ...], ...],
+    fitted: frozenset[str],
+    has_clock: bool,
+) -> Equations:
+    initial, change = [state.initial for state in states], [state.change for state in states]
     kinds = list(dict.fromkeys(jumps))
     acting = names_in(*initial, *change, *(formula for kind in kinds for formula in kind))
-    fitted = {parameter.name for parameter in model.parameters}
-    renamed = {state.name: Name(f"y{index}") for index, state in enumerate(model.states)}
+    renamed = {state.name: Name(f"y{index}") for index, state in enumerate(states)}
     renamed |= dict.fromkeys(["_clock", "time"] if has_clock else ["_clock"], Name("t"))
     used = [name for name in dict.fromkeys(acting + names_in(*observed)) if name not in renamed]
     parameters = [name for name in used if name in fitted]
@@ -75,7 +87,7 @@ def compile_equations(model: Model, *, has_clock: bool) -> Equations:
         return tuple(substitute(formula, renamed) for formula in formulas)
 
     system = System(plain(initial), plain(change), plain(observed), tuple(map(plain, kinds)), dynamic, len(parameters))
-    read = [index for index, state in enumerate(model.states) if state.name in names_in(*observed)]
+    read = [index for index, state in enumerate(states) if state.name in names_in(*observed)]
     return Equations(_kernel(system), parameters, conditions, dynamic, read, [JUMP - kinds.index(j) for j in jumps])
 
 

@@ -12,7 +12,7 @@ from halfmax.engine.native import (
     helper,
     integers,
 )
-from halfmax.engine.scoring import scorer
+from halfmax.engine.scoring import readings_of, scorer
 from halfmax.models.model import COUNTS, LEAST_CV, LEAST_LOG_SD
 
 _OBSERVED, _ABOVE, _BELOW = int(Status.OBSERVED), int(Status.ABOVE), int(Status.BELOW)
@@ -49,8 +49,7 @@ def normal(
     pulls: Pointer,
     term_slopes: Pointer,
 ) -> float:
-    first = integers(course.bounds)[track]
-    count = integers(course.bounds)[track + 1] - first
+    first, count = readings_of(course, track)
     readings, status = after(floats(likelihood.readings), first), after(integers(likelihood.status), first)
     in_logs = not likelihood.is_additive
     precision = 1 / math.sqrt(terms[0] ** 2 + (LEAST_LOG_SD if in_logs else likelihood.floor) ** 2)
@@ -89,10 +88,9 @@ def combined(
     pulls: Pointer,
     term_slopes: Pointer,
 ) -> float:
-    first = integers(course.bounds)[track]
-    count = integers(course.bounds)[track + 1] - first
+    first, count = readings_of(course, track)
     readings, status = after(floats(likelihood.readings), first), after(integers(likelihood.status), first)
-    total, term_slopes[0], term_slopes[1] = 0.0, 0.0, 0.0
+    total, product, term_slopes[0], term_slopes[1] = 0.0, 1.0, 0.0, 0.0
     share = terms[1] ** 2 + LEAST_CV**2
     for index in range(count):
         pulls[index] = 0.0
@@ -103,7 +101,10 @@ def combined(
         z = (readings[index] - mean) * precision
         if status[index] == _OBSERVED:
             spread = 1 + z * z / 4
-            total += math.log(0.375 * precision / (spread * spread * math.sqrt(spread)))
+            # A logarithm costs more than all the rest, so one serves many readings.
+            product *= 0.375 * precision / (spread * spread * math.sqrt(spread))
+            if not 1e-60 < product < 1e60:
+                total, product = total + math.log(product), 1.0
             by_z = -1.25 * z / spread
             by_variance = (-by_z * z - 1) * precision**2
         else:
@@ -114,7 +115,7 @@ def combined(
         pulls[index] = -by_z * precision + by_variance * share * mean
         term_slopes[0] += by_variance * terms[0]
         term_slopes[1] += by_variance * terms[1] * mean * mean
-    return total
+    return total + math.log(product)
 
 
 SCORERS = {"constant": normal, "log-normal": normal, "combined": combined, **dict.fromkeys(COUNTS, counts)}

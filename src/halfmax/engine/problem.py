@@ -7,6 +7,7 @@ import numpy as np
 
 from halfmax.arrays import Flags, Floats, Integers
 from halfmax.data.dataset import Dataset, Status
+from halfmax.engine.ascent import ascend
 from halfmax.engine.density import LOG_PRIOR, POSTERIOR, TO_VALUES, posterior, prior_table, to_points
 from halfmax.engine.equations import OBSERVE
 from halfmax.engine.likelihoods import SCORERS
@@ -18,6 +19,8 @@ from halfmax.engine.sweeps import sweep
 from halfmax.models.expressions import evaluate
 from halfmax.models.model import Model
 from halfmax.models.noise import add_noise, noise_scale
+
+_GRADIENTS_IN_ASCENT = 50
 
 
 class Problem(Predictor):
@@ -88,6 +91,8 @@ class Problem(Predictor):
 
     def gripped(self, grips: Floats) -> Self:
         """The same problem with its shared effects on another scale for sampling. See `prior_table`."""
+        if not np.any(grips) and not np.any(self._grips):
+            return self
         twin = object.__new__(type(self))
         kept = {name: value for name, value in vars(self).items() if name not in ("_prior_table", "posterior_record")}
         vars(twin).update(kept, _grips=grips)
@@ -97,6 +102,9 @@ class Problem(Predictor):
     def posterior_record(self) -> Record:
         model, dataset, tracks, layout = self.model, self.dataset, self.tracks, self.layout
         terms, fixed, (scorer, extra) = model.errors.terms, np.full(len(tracks), -1), self._scorer()
+        is_pooled = not (dataset.has_curves or model.states) and not any(
+            layout.blocks[t].levels for t in terms if t in layout.blocks
+        )
         likelihood = Record(
             LIKELIHOOD,
             scorer=scorer,
@@ -107,12 +115,14 @@ class Problem(Predictor):
             readings=dataset.readings[tracks.order],
             status=dataset.status[tracks.order],
             well_of_track=tracks.well_of_track,
+            twins=self._twins if is_pooled else 0,
             is_additive=model.errors.is_additive,
             floor=model.errors.floor,
             span=model.errors.span,
         )
         return Record(
             POSTERIOR,
+            density=posterior,
             log_likelihood=log_likelihood,
             likelihood=likelihood,
             course=self.record,
@@ -126,6 +136,15 @@ class Problem(Predictor):
             **vars(self.shear),
         )
 
+    @property
+    def _twins(self) -> Integers:
+        """For each track, the first that has the same inputs, and so the same prediction."""
+        inputs = np.column_stack(
+            [self.record[name] for name in ("slot_values", "condition_values", "signal") if self.record[name].size]
+        )
+        firsts: dict[tuple[float, ...], int] = {}
+        return np.array([firsts.setdefault(tuple(row), track) for track, row in enumerate(inputs.tolist())])
+
     def compile(self) -> None:
         """Have every kernel ready, so that the time spent sampling can be measured apart."""
         self.log_density(np.empty((0, self.size)))
@@ -136,6 +155,13 @@ class Problem(Predictor):
 
     def log_density_and_gradient(self, points: Floats) -> tuple[Floats, Floats]:
         return self._sweep(GRADIENT, points, self.size)
+
+    def ascended(self, points: Floats, held: int = -1) -> tuple[Floats, Floats]:
+        """The log density near the peak above each point, and that place. The position `held` doesn't move."""
+        work = _GRADIENTS_IN_ASCENT * self.work
+        return sweep(
+            ascend, self.posterior_record, held, points, width=self.size, detail_width=self.size, readings=work
+        )
 
     def to_values(self, points: Floats) -> Floats:
         return self._sweep(TO_VALUES, points, self.size, solves=False)[1]

@@ -16,6 +16,7 @@ from halfmax.engine.native import (
     Kernel,
     Pointer,
     Record,
+    address_of,
     after,
     as_python_function,
     call,
@@ -69,11 +70,11 @@ def sweep(
 
     def fill(span: tuple[int, int]) -> None:
         first, last = span
-        arrays = rows[first:].ctypes.data, width, results[first:].ctypes.data, details[first:].ctypes.data
+        arrays = rows[first:].ctypes.data, width, address_of(results[first:]), address_of(details[first:])
         run(address, record.address, task, last - first, *arrays, detail_width)
 
-    threads = min(len(rows), len(rows) * readings // _READINGS_PER_THREAD, cores())
-    if threads > 1:
+    threads = min(len(rows), len(rows) * readings // _READINGS_PER_THREAD)
+    if threads > 1 and (threads := min(threads, cores())) > 1:
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(fill, pairwise(np.linspace(0, len(rows), threads + 1).astype(int).tolist())))
     else:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from halfmax.arrays import Floats
 from halfmax.inference.diagnostics import effective_size, normalised
@@ -21,7 +20,10 @@ class Evidence:
 
 
 def log_mean(logs: Floats, axis: int = -1) -> Floats:
-    return np.asarray(special.logsumexp(logs, axis=axis) - np.log(logs.shape[axis]))
+    """SciPy's logsumexp takes four times as long."""
+    largest = np.nan_to_num(logs.max(axis=axis, keepdims=True), nan=0, posinf=0, neginf=0)
+    with np.errstate(divide="ignore", over="ignore"):
+        return np.asarray(np.log(np.exp(logs - largest).mean(axis=axis)) + largest.squeeze(axis))
 
 
 def from_weights(log_weights: Floats) -> Evidence:

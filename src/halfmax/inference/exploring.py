@@ -37,13 +37,15 @@ def explored(problem: Problem, modes: list[Mode], rng: np.random.Generator, *, t
         if thorough and (len(searched) == 1 or suspect):
             starts.append(wide_starts(problem, mode.point, _WIDE_STARTS if cheap else _WIDE_STARTS // 2, rng))
         searched.append(mode)
-        modes = find_modes(problem, rng, np.vstack(starts), modes)
+        if any(map(len, starts)):
+            modes = find_modes(problem, rng, np.vstack(starts), modes)
     return modes
 
 
 def _promising_swaps(problem: Problem, mode: Mode, least: int) -> Floats:
     """Those that fit about as well as the peak, and at `least` the best few: other constants may have to follow."""
-    points = swapped(problem, mode.point)
+    if not len(points := swapped(problem, mode.point)):
+        return points
     densities = problem.log_density(points)
     count = max(int(np.sum(densities > mode.log_density - FAR_BELOW)), min(least, int(np.isfinite(densities).sum())))
     return points[np.argsort(-densities)[: min(count, MOST_MODES)]]

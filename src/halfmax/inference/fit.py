@@ -207,6 +207,8 @@ class Fit:
         What a scheme leaves free in each curve, it takes from any of the fitted ones.
         The same holds for a new day or dilution series.
         """
+        if conditions is None and self.problem.explicit is self.problem:
+            return self.problem, self.thinned(draws)
         problem, rng = self._problem_at(conditions), self.settings.random("new curves")
         fitted, same_curve = self.thinned(draws), np.zeros(1, dtype=np.int64)
         if conditions is not None:

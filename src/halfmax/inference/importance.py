@@ -12,12 +12,15 @@ from halfmax.inference.mixture import Draws, Mixture
 from halfmax.inference.modes import Mode
 from halfmax.inference.pareto import MAX_K, pareto_k
 from halfmax.inference.proposal import Proposal, Target
+from halfmax.inference.regression import Regression
 from halfmax.inference.sample import CHAINS, Progress, Sample, resample
 
 MAX_DIMENSIONS = 100
 _FINAL_TRIES = 6
 # Fewer effective draws than this can't show a heavy tail, however few the user asks for.
 _LEAST_EFFECTIVE = 2000
+# The same for a proposal that wasn't fitted to draws; and the shares of its draws that are usually and at least effective.
+_LEAST_DIRECT, _USUAL_SHARE, _LEAST_SHARE = 1000, 0.8, 0.6
 # Aiming above the wanted size leaves fewer repeats among the equally weighted draws.
 _MARGIN = 1.15
 # A sample with this Pareto k is better used to mend the proposal than added to.
@@ -25,6 +28,30 @@ _FUTILE_K = 0.55
 # NUTS costs about this many evaluations for each wanted draw. Small problems may take more, up to about the work that
 # can be done while nutpie is imported.
 _LEAST_BUDGET, _CHEAP_WORK = 12, 3e7
+
+
+def direct_sample(target: Target, proposal: Regression, draws: int, rng: np.random.Generator) -> Sample | None:
+    """None unless the weights are so even that the posterior is plainly of the proposal's shape."""
+    wanted = max(CHAINS * draws, _LEAST_DIRECT)
+    drawn = proposal.weighed(target, int(wanted / _USUAL_SHARE), rng)
+    share = effective_size(normalised(drawn.log_weights)) / len(drawn.points)
+    if not share > _LEAST_SHARE:
+        return None
+    if share < _USUAL_SHARE * 1.001:
+        drawn = Draws.joined([drawn, proposal.weighed(target, int(1.05 * wanted / share) - len(drawn.points), rng)])
+    sample = _as_sample(drawn, draws, 1, rng)
+    return sample if sample.diagnostics.ess_bulk >= wanted and _is_certain(sample, wanted) else None
+
+
+def _as_sample(drawn: Draws, draws: int, modes: int, rng: np.random.Generator) -> Sample:
+    points, weights = drawn.points, normalised(drawn.log_weights)
+    sizes = effective_size(weights), weighted_tail_size(points, weights)
+    diagnostics = Diagnostics("importance", *sizes, pareto_k=pareto_k(weights), modes=modes)
+    return Sample(points, weights, resample(weights, draws, rng), diagnostics, from_weights(drawn.log_weights))
+
+
+def _is_certain(sample: Sample, wanted: int) -> bool:
+    return sample.diagnostics.passed and sample.diagnostics.ess_tail > wanted / 4
 
 
 def importance_sample(
@@ -57,10 +84,8 @@ def importance_sample(
         points, log_weights, weights = drawn.points, drawn.log_weights, normalised(drawn.log_weights)
         size, budget = effective_size(weights), budget - len(weights)
         if size >= wanted and all(_reaches(mixture, mode, log_weights) for mode in others):
-            tail_size = weighted_tail_size(points, weights)
-            diagnostics = Diagnostics("importance", size, tail_size, pareto_k=pareto_k(weights), modes=1 + len(others))
-            best = Sample(points, weights, resample(weights, draws, rng), diagnostics, from_weights(log_weights))
-            if diagnostics.roughly_right if rough else diagnostics.passed and tail_size > wanted / 4:
+            best = _as_sample(drawn, draws, 1 + len(others), rng)
+            if best.diagnostics.roughly_right if rough else _is_certain(best, wanted):
                 break
         if leads_elsewhere(points[drawn.heaviest(2)]):
             return None

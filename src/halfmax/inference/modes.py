@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _MAX_ITERATIONS, _ITERATIONS_HELD = 400, 12
 _LEAST_DAMPING = 1e-2
 # A peak with less than this share of the best one's mass can't move a 95% interval.
 _NEGLIGIBLE_MASS = 2e-3
+_MOST_ASCENDED, _SMALL_WORK, _SAME_PLACE = 30, 5000, 1e-3
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Mode:
     log_density: float
     whitening: Blocks
 
-    @property
+    @cached_property
     def log_mass(self) -> float:
         """Laplace's approximation, up to a constant."""
         return self.log_density + self.whitening.log_determinant()
@@ -36,7 +38,7 @@ class Mode:
         return float(np.sum(self.whitening.solve(point - self.point) ** 2)) < within**2
 
     def is_new(self, known: Sequence["Mode"]) -> bool:
-        return not any(other.holds(self.point) for other in known)
+        return not any(other is self or other.holds(self.point) for other in known)
 
 
 def find_modes(
@@ -44,7 +46,7 @@ def find_modes(
 ) -> list[Mode]:
     """The distinct peaks that matter, heaviest first. The `known` ones are among those considered."""
     found = list(known)
-    for start in usual_starts(problem, rng) if starts is None else starts:
+    for start in _near_peaks(problem, usual_starts(problem, rng) if starts is None else starts, known):
         if mode := _climb(problem, start, found):
             found.append(mode)
     # A climb that stalled on a slope has a meaningless curvature, so it must also be high enough to count.
@@ -56,6 +58,20 @@ def find_modes(
         if heavy and not any(_joined(problem, mode, other) for other in distinct):
             distinct.append(mode)
     return distinct
+
+
+def _is_small(problem: Problem) -> bool:
+    return not problem.model.states and problem.size <= _MOST_ASCENDED and problem.work <= _SMALL_WORK
+
+
+def _near_peaks(problem: Problem, starts: Floats, known: Sequence[Mode]) -> Floats:
+    """For a small problem, a start at each new peak that these lead to."""
+    if not _is_small(problem) or not len(starts):
+        return starts
+    points = problem.ascended(starts)[1]
+    every = np.vstack([*(mode.point for mode in known), points])
+    repeats = np.tril(np.abs(every[:, None] - every).max(axis=-1) < _SAME_PLACE, -1).any(axis=1)
+    return points[~repeats[len(known) :]]
 
 
 def nearest(modes: Sequence[Mode], points: Floats) -> Integers:
@@ -74,6 +90,8 @@ def _joined(problem: Problem, lighter: Mode, heavier: Mode) -> bool:
 
 def settled(problem: Problem, point: Floats, held: int) -> Floats:
     """The best point nearby at which one shared position is as it was."""
+    if _is_small(problem):
+        return problem.ascended(point, held)[1]
     mode = _climb(problem, point, [], held)
     return mode.point if mode else point
 
@@ -83,19 +101,21 @@ def _climb(problem: Problem, point: Floats, known: list[Mode], held: int | None 
     density, gradient = problem.log_density_and_gradient(point)
     if (known or held is not None) and not np.isfinite(density):
         return None
-    steps, damping = np.full(problem.size, 1e-4), 1.0
+    steps, damping = np.full(problem.size, 1e-4), _LEAST_DAMPING if _is_small(problem) else 1.0
     for _ in range(_MAX_ITERATIONS if held is None else _ITERATIONS_HELD):
         hessian = curvature(problem, point, steps)
         steps = np.clip(0.03 / np.sqrt(np.abs(hessian.diagonal()) + 1e-30), 1e-10, 1e-3)
         if held is not None:
             hessian.shared[held, held] += 1e8
         while damping < 1e18:
-            whitening = from_curvature(hessian, damping)
+            whitening, is_least = from_curvature(hessian, damping), damping == _LEAST_DAMPING
             pull = whitening.transposed_times(gradient)
+            if pull @ pull < 1e-6:
+                break
             move = whitening.times(pull)
             if np.abs(move).max() < 2:
                 trial_density, trial_gradient = problem.log_density_and_gradient(point + move)
-                if trial_density > density or pull @ pull < 1e-6:
+                if trial_density > density:
                     break
             damping *= 4
         else:
@@ -106,4 +126,4 @@ def _climb(problem: Problem, point: Floats, known: list[Mode], held: int | None 
         damping = max(damping / 6, _LEAST_DAMPING)
         if any(mode.log_density - 2 < density < mode.log_density + 0.5 and mode.holds(point) for mode in known):
             return None
-    return Mode(point, float(density), from_curvature(hessian, _LEAST_DAMPING))
+    return Mode(point, float(density), whitening if is_least else from_curvature(hessian, _LEAST_DAMPING))

@@ -44,4 +44,5 @@ def resample(weights: Floats, draws: int, rng: np.random.Generator) -> Integers:
 
 def evenly(count: int, draws: int | None) -> Integers:
     """The places of at most that many `draws`, spread over all."""
-    return np.linspace(0, count - 1, min(draws or count, count)).astype(int)
+    kept = min(draws or count, count)
+    return np.arange(kept) * (count - 1) // max(kept - 1, 1)

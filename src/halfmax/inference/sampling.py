@@ -10,9 +10,10 @@ from halfmax.arrays import Floats
 from halfmax.engine.problem import Problem
 from halfmax.inference.centring import centred
 from halfmax.inference.exploring import explored, is_costly_scheme
-from halfmax.inference.importance import MAX_DIMENSIONS, importance_sample
+from halfmax.inference.importance import MAX_DIMENSIONS, direct_sample, importance_sample
 from halfmax.inference.modes import MOST_MODES, Mode, find_modes, nearest
 from halfmax.inference.proposal import Proposal
+from halfmax.inference.regression import Regression
 from halfmax.inference.ridges import charted, is_sloppy
 from halfmax.inference.sample import MODE, Progress, Sample, silent
 from halfmax.inference.scouting import scouted_starts
@@ -64,7 +65,10 @@ def sample_posterior(
     modes = explored(problem, find_modes(problem, rng, starts), searching, thorough=near is None)
     problem, modes = centred(problem, modes, rng)
     sample = None
-    if settings.sampler == "auto" and problem.size <= MAX_DIMENSIONS:
+    is_plain = settings.sampler == "auto" and len(modes) == 1 and not problem.model.is_scheme
+    if is_plain and (regression := Regression.at_mode(problem, modes[0])):
+        sample = direct_sample(problem, regression, settings.draws, rng)
+    if sample is None and settings.sampler == "auto" and problem.size <= MAX_DIMENSIONS:
         # A rate law's ridges are straightened by its changes of variable.
         for along_ridges in (True, False) if problem.model.is_scheme else (False,):
             modes, sample = _by_importance(

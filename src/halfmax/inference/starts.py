@@ -58,9 +58,10 @@ def other_errors(problem: Problem, peak: Floats) -> Iterator[tuple[Floats, int]]
 
 def swapped(problem: Problem, peak: Floats) -> Floats:
     """The peak with constants of the same unit in each other's places, where their priors allow it."""
-    values, orders = problem.to_values(peak), list(islice(_swaps(problem), _MOST_SWAPS))
+    if not (orders := list(islice(_swaps(problem), _MOST_SWAPS))):
+        return np.empty((0, problem.size))
     with np.errstate(all="ignore"):
-        points = problem.to_points(values[np.array(orders, dtype=int).reshape(-1, problem.size)])
+        points = problem.to_points(problem.to_values(peak)[np.array(orders)])
     return points[np.isfinite(points).all(axis=1)]
 
 

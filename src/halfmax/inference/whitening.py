@@ -4,7 +4,7 @@ Curves depend on each other only through the shared parameters, so the map is ke
 and applying it take time in proportion to the number of curves.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,11 +29,15 @@ class Blocks:
         return vectors[..., :count], vectors[..., count:].reshape(*vectors.shape[:-1], *self.own.shape[:2])
 
     def times(self, vectors: Floats) -> Floats:
+        if not self.own.size:
+            return vectors @ self.shared.T
         shared, own = self._split(vectors)
         mapped = np.einsum("cij,...j->...ci", self.coupling, shared) + np.einsum("cij,...cj->...ci", self.own, own)
         return np.concatenate((shared @ self.shared.T, mapped.reshape(*shared.shape[:-1], -1)), axis=-1)
 
     def transposed_times(self, vector: Floats) -> Floats:
+        if not self.own.size:
+            return vector @ self.shared
         shared, own = self._split(vector)
         first = shared @ self.shared + np.einsum("cij,ci->j", self.coupling, own)
         return np.concatenate((first, np.einsum("cij,ci->cj", self.own, own).ravel()))
@@ -55,7 +59,7 @@ class Blocks:
         return np.block([[self.shared, coupling.T], [coupling, own]])
 
     def log_determinant(self) -> float:
-        return float(np.linalg.slogdet(self.shared)[1] + np.linalg.slogdet(self.own)[1].sum())
+        return float(np.linalg.slogdet(self.shared)[1] + (np.linalg.slogdet(self.own)[1].sum() if self.own.size else 0))
 
 
 def curvature(problem: Problem, point: Floats, steps: Floats) -> Blocks:
@@ -76,6 +80,8 @@ def curvature(problem: Problem, point: Floats, steps: Floats) -> Blocks:
 
 def from_curvature(hessian: Blocks, damping: float) -> Blocks:
     """W such that W W' inverts the curvature, with its eigenvalues made positive and raised by `damping`."""
+    if not hessian.own.size:
+        return replace(hessian, shared=_power(hessian.shared, -0.5, damping))
     own = _power(hessian.own, -0.5, damping)
     pulled = own @ hessian.coupling
     shared = _power(hessian.shared - np.einsum("cij,cik->jk", pulled, pulled), -0.5, damping)

@@ -7,6 +7,8 @@ formula adds one column to another, a conversion factor goes in.
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +47,19 @@ class Analysis:
 
 def analyse(equations: Equations, units: Mapping[str, Unit | None], places: Sequence[str]) -> Analysis:
     """Solve for the names that are not in `units`. `places` name the equations, for messages."""
+    frozen = tuple((formula, wanted if wanted is None else tuple(wanted.items())) for formula, wanted in equations)
+    return _remembered_analysis(frozen, tuple(units.items()), tuple(places))
+
+
+@lru_cache(256)
+def _remembered_analysis(equations: tuple[Any, ...], units: tuple[Any, ...], places: tuple[str, ...]) -> Analysis:
+    """Every series of a batch has the same."""
+    return _analysis(
+        [(each, wanted if wanted is None else dict(wanted)) for each, wanted in equations], dict(units), places
+    )
+
+
+def _analysis(equations: Equations, units: Mapping[str, Unit | None], places: Sequence[str]) -> Analysis:
     formulas = [formula for formula, _ in equations]
     names = dict.fromkeys([*names_in(*formulas), *(name for _, wanted in equations for name in wanted or ())])
     # Users' names come first, and so take whatever unit is left over.

@@ -29,6 +29,21 @@ class Shape(IntEnum):
     LOG_FLAT = 10
 
 
+_STANDARD_QUANTILES: dict[Shape, Callable[[Floats, float, float], Floats]] = {
+    Shape.NORMAL: lambda p, a, b: special.ndtri(p),
+    Shape.LOG_NORMAL: lambda p, a, b: special.ndtri(p),
+    Shape.FLAT: lambda p, a, b: p,
+    Shape.LOG_FLAT: lambda p, a, b: p,
+    Shape.GAMMA: lambda p, a, b: special.gammaincinv(a, p),
+    Shape.INVERSE_GAMMA: lambda p, a, b: 1 / special.gammainccinv(a, p),
+    Shape.BETA: lambda p, a, b: special.betaincinv(a, b, p),
+    Shape.STUDENT: lambda p, a, b: special.stdtrit(a, p),
+    Shape.LAPLACE: lambda p, a, b: -np.sign(p - 0.5) * np.log1p(-np.abs(2 * p - 1)),
+    Shape.WEIBULL: lambda p, a, b: (-np.log1p(-p)) ** (1 / a),
+    Shape.POINT: lambda p, a, b: 0 * p,
+}
+
+
 @dataclass(frozen=True)
 class Distribution:
     """A shape with its numbers, cut to `lower` and `upper`. `a` and `b` are the shape's own parameters."""
@@ -79,21 +94,8 @@ class Distribution:
 
     def quantile(self, probability: ArrayLike) -> Floats:
         p = self._kept[0] + self._kept[1] * np.asarray(probability, dtype=float)
-        standard: dict[Shape, Callable[[], Floats]] = {
-            Shape.NORMAL: lambda: special.ndtri(p),
-            Shape.LOG_NORMAL: lambda: special.ndtri(p),
-            Shape.FLAT: lambda: p,
-            Shape.LOG_FLAT: lambda: p,
-            Shape.GAMMA: lambda: special.gammaincinv(self.a, p),
-            Shape.INVERSE_GAMMA: lambda: 1 / special.gammainccinv(self.a, p),
-            Shape.BETA: lambda: special.betaincinv(self.a, self.b, p),
-            Shape.STUDENT: lambda: special.stdtrit(self.a, p),
-            Shape.LAPLACE: lambda: -np.sign(p - 0.5) * np.log1p(-np.abs(2 * p - 1)),
-            Shape.WEIBULL: lambda: (-np.log1p(-p)) ** (1 / self.a),
-            Shape.POINT: lambda: 0 * p,
-        }
         with np.errstate(all="ignore"):
-            values = self.location + self.scale * standard[self.shape]()
+            values = self.location + self.scale * _STANDARD_QUANTILES[self.shape](p, self.a, self.b)
             return np.exp(values) if self.shape in (Shape.LOG_NORMAL, Shape.LOG_FLAT) else values
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,21 @@ class Name(_Arithmetic):
 class Call(_Arithmetic):
     function: str
     arguments: tuple["Expression", ...]
+
+    @cached_property
+    def names(self) -> dict[str, None]:
+        return dict.fromkeys(names_in(*self.arguments))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.function, self.arguments))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Texts hash differently in another process.
+        return {"function": self.function, "arguments": self.arguments}
 
 
 type Expression = Number | Name | Call
@@ -88,12 +104,12 @@ def names_in(*expressions: Expression) -> list[str]:
         if isinstance(expression, Name):
             found[expression.name] = None
         elif isinstance(expression, Call):
-            found.update(dict.fromkeys(names_in(*expression.arguments)))
+            found.update(expression.names)
     return list(found)
 
 
 def substitute(expression: Expression, replacements: Mapping[str, Expression]) -> Expression:
-    if isinstance(expression, Call):
+    if isinstance(expression, Call) and not expression.names.keys().isdisjoint(replacements):
         return Call(expression.function, tuple(substitute(part, replacements) for part in expression.arguments))
     return replacements.get(expression.name, expression) if isinstance(expression, Name) else expression
 

@@ -4,6 +4,7 @@ import ast
 import math
 import re
 import warnings
+from functools import lru_cache
 
 from halfmax.errors import InputError, quote, suggestion
 from halfmax.models.expressions import FUNCTIONS, Call, Expression, Name, Number, evaluate, substitute
@@ -84,6 +85,7 @@ def parse_expression(text: str, place: str = "The formula") -> Expression:
     return to_expression(parse_syntax(text, place), place)
 
 
+@lru_cache(256)
 def parse_equation(text: str) -> tuple[str, Expression]:
     """Split `rate = ...` into the name on the left and the formula on the right."""
     left, _, right = text.partition("=")

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -46,13 +47,20 @@ class Prior:
         return f"{self.family}({', '.join(f'{key}={to_text(value, digits)}' for key, value in self.arguments.items())})"
 
     def resolve(self, conditions: Mapping[str, float] | None = None) -> Distribution:
+        return self._resolved(conditions) if conditions else self._in_numbers
+
+    @cached_property
+    def _in_numbers(self) -> Distribution:
+        return self._resolved(None)
+
+    def _resolved(self, conditions: Mapping[str, float] | None) -> Distribution:
         values = {
             key: np.float64(evaluate(value, (conditions or {}).__getitem__)) for key, value in self.arguments.items()
         }
         if self.family == _FIXED:
             return point(float(values["value"]))
         with np.errstate(all="ignore"):
-            distribution = _form(self.family, (), values)[0](**values)
+            distribution = _form_taking(self.family, tuple(values))(**values)
         # A well without substrate leaves no room for starting product.
         if conditions and distribution.scale == 0 and distribution.shape != Shape.LOG_NORMAL:
             return point(distribution.location)
@@ -139,6 +147,11 @@ def _distribution(text: str, place: str) -> Prior:
     except TypeError:
         forms = " or ".join(f"{family}({', '.join(inspect.signature(form).parameters)})" for form in FAMILIES[family])
         raise InputError(f"{place} has the wrong arguments. Write {forms}.") from None
+
+
+@cache
+def _form_taking(family: str, names: tuple[str, ...]) -> Callable[..., Distribution]:
+    return _form(family, (), dict.fromkeys(names))[0]
 
 
 def _form[T](

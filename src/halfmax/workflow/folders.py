@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict, fields
 from os import PathLike
 from pathlib import Path
@@ -49,6 +50,8 @@ def group_entry(groups: Groups, name: str) -> dict[str, Any]:
 
 def to_json(content: dict[str, Any], indent: int | None = None) -> str:
     """Strict JSON, in which a number that isn't finite is null."""
+    with suppress(ValueError):
+        return json.dumps(content, indent=indent, allow_nan=False)
     return json.dumps(json.loads(json.dumps(content), parse_constant=lambda _: None), indent=indent)
 
 
