@@ -15,7 +15,7 @@ from halfmax.data.dataset import Dataset, rows_by_label
 from halfmax.data.reading import read_as
 from halfmax.data.selection import selected, within_times
 from halfmax.data.wells import well_column, well_name
-from halfmax.errors import InputError
+from halfmax.errors import InputError, plural
 from halfmax.models.suggesting import usual_models
 from halfmax.reporting.figures.data import data_figure, is_bare_plate, varying_labels
 from halfmax.reporting.figures.style import as_image
@@ -89,10 +89,11 @@ def preview(study: StudyFolder) -> Preview:
         else:
             job = open_job(raw, options)
         chosen, table = settled(job.study, job.table)
-        shown.table = within_times(
-            selected(table.with_readings(), chosen.where, chosen.exclude), chosen.skip, chosen.until
-        )
-        shown.notes = [*understood(shown.table), *chosen.notes]
+        rows = selected(table.with_readings(), chosen.where, chosen.exclude)
+        shown.table = within_times(rows, chosen.skip, chosen.until)
+        shown.notes = [*understood(rows), *chosen.notes]
+        if skipped := int(rows.fitted.sum() - shown.table.fitted.sum()):
+            shown.notes.append(f"Left out as too early or too late, and drawn hollow: {plural(skipped, 'reading')}.")
         shown.pooled_labels = [] if chosen.by else varying_labels(shown.table)
         shown.usual_models = usual_models(shown.table)
     except InputError as error:
