@@ -125,3 +125,12 @@ def test_the_graph_leads_from_each_parameter_to_the_readings(of_curves):
 def test_a_figure_that_does_not_apply_says_what_it_needs(name, remedy):
     with pytest.raises(hm.InputError, match=remedy):
         getattr(hm.plot, name)(hm.fit(curves(), MM, errors="constant"))
+
+
+def test_a_curve_that_rises_and_falls_is_zoomed_at_its_end_and_clear_of_its_r_squared():
+    time = np.tile(np.linspace(0, 12, 25), 2)
+    product = 10 * time * np.exp(-time) + np.random.default_rng(0).normal(0, 0.02, 50)
+    table = pd.DataFrame({"curve": np.repeat(["a", "b"], 25), "time (min)": time, "product": product})
+    fits = hm.fit(table, "product = a*time*exp(-k*time)", priors={"a": "1..100", "k": "0.1..10"}, errors="constant")
+    assert hm.plot.curves(fits, zoom=True).axes[0].get_xlim()[0] > 3
+    assert hm.plot.curves(fits).axes[0].texts[0].get_position()[1] > 0.5

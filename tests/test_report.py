@@ -4,18 +4,22 @@ import base64
 import hashlib
 import re
 import shlex
+from dataclasses import replace
 from html import unescape
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import curve_fit
 from support import MM, RATES, curves, hill, plate, product_made, rates
 
 import halfmax as hm
-from halfmax.analysis.least_squares import differences
-from halfmax.reporting.symbols import typeset
+from halfmax.analysis.least_squares import LeastSquares, differences
+from halfmax.reporting.least_squares_text import beside_least_squares
+from halfmax.reporting.methods import methods_paragraph
+from halfmax.reporting.symbols import plain_symbol, typeset
 
 MARKUP = "<img src=x onerror=alert(1)>$\\frac{$"
 
@@ -133,3 +137,83 @@ def test_a_report_on_96_wells_is_under_5_mb(tmp_path):
     path = hm.report(hm.fit(table, MM, draws=250), tmp_path / "report.html")
     assert 'alt="The plate"' in path.read_text("utf-8")
     assert path.stat().st_size < 5e6
+
+
+def report_words(fits, tmp_path):
+    return words(hm.report(fits, tmp_path / "report.html").read_text("utf-8"))
+
+
+def doses(ic50):
+    dose = np.append(0, np.geomspace(0.01, 100, 9)).repeat(2)
+    return pd.DataFrame({"dose (uM)": dose, "response": 100 / (1 + dose / ic50) + np.tile([-2, 2, 3, -3], 5)})
+
+
+def test_a_fault_in_a_figure_loses_no_fit(monkeypatch, tmp_path):
+    fits = hm.fit(rates(), MM)
+    monkeypatch.setattr("halfmax.reporting.figures.fits.fit_figure", lambda *_, **__: 1 / 0)
+    with pytest.warns(RuntimeWarning, match="cut short"):
+        hm.save(fits, tmp_path / "out")
+    assert hm.load(tmp_path / "out").to_dict() == fits.to_dict()
+    text = words((tmp_path / "out/report.html").read_text("utf-8"))
+    assert "The data agree" in text
+    assert "ZeroDivisionError" in text
+
+
+def test_the_next_wells_of_a_dose_response_are_for_its_ic50(tmp_path):
+    assert "tell most about IC50" in report_words(hm.fit(doses(1)), tmp_path)
+
+
+def test_an_inactive_compound_is_given_no_ic50_and_no_wells(tmp_path):
+    fits = hm.fit(doses(np.inf))
+    text = report_words(fits, tmp_path)
+    assert all(each in text for each in ("These doses give no IC50", "Try higher doses", "fitted as flat"))
+    assert "IC50 ~" not in text
+    assert not [axes for axes in hm.plot.posterior(fits).axes if "IC50" in axes.get_xlabel()]
+    assert hm.least_squares(fits)["ic50"] is None
+
+
+def test_a_failed_fit_chooses_no_wells_and_is_not_compared_with_least_squares(tmp_path):
+    text = report_words(hm.fit(rates(), MM, sampler="nuts", draws=10), tmp_path)
+    assert "No wells are chosen" in text
+    assert "Beside least squares" not in text
+
+
+def test_the_methods_tell_of_fixed_constants_and_limits():
+    table = rates().astype(object)
+    table.iloc[-1, 1] = ">50"
+    text = methods_paragraph(hm.fit(table, MM, priors={"km": 10}))
+    assert "Km was fixed at 10 µM." in text
+    assert "1 reading beyond the range" in text
+
+
+def test_the_methods_tell_what_groups_share():
+    table = pd.concat([rates(1).assign(variant="a"), rates(2).assign(variant="b")])
+    text = methods_paragraph(hm.fit(table, MM, by="variant", share="km"))
+    assert "every variant were fitted together, each with its own Vmax." in text
+
+
+def test_least_squares_of_exact_readings_shows_no_digits_of_rounding():
+    rows, comment = beside_least_squares(hm.fit(rates(noise=0), MM).best, [])
+    assert [row[2] for row in rows] == ["an exact fit"] * 3
+    assert "exactly on the curve" in comment
+
+
+def test_a_falling_curve_tells_no_time_and_an_open_constant_does_not_agree_with_a_tight_one(tmp_path):
+    time = np.linspace(0, 10, 21)
+    product = 20 * np.exp(-0.3 * time) + np.random.default_rng(0).normal(0, 0.1, 21)
+    table = pd.DataFrame({"time (min)": time, "product": product})
+    fits = hm.fit(table, "product = a*exp(-k*time)", priors={"a": "1..100", "k": "0.01..10"})
+    assert "Telling the time" not in report_words(fits, tmp_path)
+    open_k = replace(fits.best, parameters={"k": replace(fits.best.parameters["k"], determined=False)})
+    assert "narrower interval for k" in differences(open_k, {"k": LeastSquares(0.3, 0.01, 0.28, 0.32, None)}, [])[0]
+
+
+def test_a_fold_change_is_named_by_its_constant():
+    assert [plain_symbol(each) for each in ("vmax_over_km_fold[a]", "km_fold")] == ["Vmax/Km fold [a]", "km_fold"]
+
+
+def test_an_inactive_compound_leaves_least_squares_of_another_as_it_was():
+    inactive = doses(np.inf).assign(response=100 + np.random.default_rng(1).normal(0, 3, 20), compound="b")
+    both = hm.fit(pd.concat([doses(1).assign(compound="a"), inactive]), by="compound", reference="a")
+    alone = hm.least_squares(hm.fit(doses(1)))["ic50"]
+    assert hm.least_squares(both)["ic50[a]"].value == pytest.approx(alone.value, rel=1e-3)

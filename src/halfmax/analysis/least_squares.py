@@ -1,12 +1,13 @@
 """The ordinary least-squares fit of the same equation, as Prism would give it, and why it may differ from ours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from halfmax.analysis.finding import Finding
+from halfmax.analysis.findings import misfits
 from halfmax.arrays import Floats, Integers
 from halfmax.engine.problem import Problem
 from halfmax.errors import listing
@@ -22,6 +23,10 @@ _LARGEST_DENSE = 3_000_000
 _UNSTABLE = 10
 # Estimates differ if they lie this share of our interval apart, or if one interval is this many times the other.
 _APART, _WIDER = 0.15, 1.5
+# An error under this share of its value is only rounding.
+_ROUNDING = 1e-7
+# A search that was cut off has found each value whose next step is under this share of its error.
+_ARRIVED = 0.01
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,10 @@ class LeastSquares:
     lower: float
     upper: float
     unit: str | None
+
+    @property
+    def is_exact(self) -> bool:
+        return self.error < _ROUNDING * abs(self.value)
 
 
 def least_squares(fit: Fit) -> dict[str, LeastSquares | None]:
@@ -56,7 +65,10 @@ def least_squares(fit: Fit) -> dict[str, LeastSquares | None]:
         columns = np.broadcast_to(named[variable.name].T, (len(variable.labels), len(nudged)))
         for label, column in zip(variable.labels, columns, strict=True):
             value, slopes = float(column[0]), (column[1:] - column[0]) / steps
-            error = float(np.sqrt(np.abs(slopes @ covariance @ slopes)))
+            # A constant that the readings ignore has an infinite variance, which must not spoil the others'.
+            used = np.flatnonzero(slopes)
+            with np.errstate(all="ignore"):
+                error = float(np.sqrt(np.abs(slopes[used] @ covariance[np.ix_(used, used)] @ slopes[used])))
             is_stable = error < _UNSTABLE * abs(value) or (fit.parameters[label].lower < 0 and np.isfinite(error))
             ends = value - reach * error, value + reach * error
             found[label] = LeastSquares(value, error, *ends, variable.unit) if is_stable else None
@@ -119,15 +131,21 @@ def _solved(problem: Problem, start: Floats, free: Integers, degrees: int) -> tu
     values, slopes, shared = values_at(best.x), slopes_at(best.x), int(np.sum(free < layout.shared))
     norms = np.sqrt(slopes.power(2).sum(axis=0)) + 1e-150
     information = (slopes / norms).T @ (slopes / norms) + 1e-14 * sparse.eye_array(len(free))
-    inverse = splu(sparse.csc_array(information)).solve(np.eye(len(free), shared))[:shared]
+    inverse = splu(sparse.csc_array(information)).solve(np.eye(len(free), shared))
     scale = (np.where(is_log, values[free], 1) / norms)[:shared]
     with np.errstate(all="ignore"):
-        covariance = 2 * best.cost / degrees * inverse * np.outer(scale, scale)
-    # Short of the optimum, the values are only where the search stood.
-    return values, 1e-6 * np.abs(values[free[:shared]]) + 1e-300, covariance if best.success else covariance * np.nan
+        variance = 2 * best.cost / degrees
+        covariance = variance * inverse[:shared] * np.outer(scale, scale)
+        # One group may run off for ever while the others have arrived. A value still under way is no estimate.
+        next_step = inverse.T @ ((slopes / norms).T @ best.fun)
+        has_arrived = best.success | (np.abs(next_step) < _ARRIVED * np.sqrt(variance * np.diag(inverse)))
+    covariance[~has_arrived] = np.nan
+    return values, 1e-6 * np.abs(values[free[:shared]]) + 1e-300, covariance
 
 
-def differences(fit: Fit, theirs: dict[str, LeastSquares | None], findings: Sequence[Finding]) -> list[str]:
+def differences(
+    fit: Fit, theirs: dict[str, LeastSquares | None], findings: Sequence[Finding], shown: Callable[[str], str] = str
+) -> list[str]:
     """Sentences on which constants differ, and on what in these data makes them. There are none if the two agree."""
     unstable = [label for label, each in theirs.items() if each is None and fit.parameters[label].sd]
     moved, narrower, wider = [], [], []
@@ -136,33 +154,46 @@ def differences(fit: Fit, theirs: dict[str, LeastSquares | None], findings: Sequ
             moved += [label] * bool(abs(each.value - ours.median) > _APART * width)
             narrower += [label] * bool(_WIDER * (each.upper - each.lower) < width)
             wider += [label] * bool(each.upper - each.lower > _WIDER * width)
+        elif each and not fit.parameters[label].determined and 0 < each.upper - each.lower < abs(each.value):
+            narrower.append(label)
     # A ratio differs because its parts do.
     moved, narrower, wider = (
         [each for each in labels if "_over_" not in each] or labels for labels in (moved, narrower, wider)
     )
     kinds = {"another value": moved, "a narrower interval": narrower, "a wider interval": wider}
-    parts = [f"{kind} for {listing(labels, 6)}" for kind, labels in kinds.items() if labels]
+    parts = [f"{kind} for {listing(map(shown, labels), 6)}" for kind, labels in kinds.items() if labels]
     sentences = []
     if parts:
-        codes = {each.code for each in findings if each.model in (None, fit.name)}
-        causes = list(_causes(fit, codes, narrower))
-        sentences += [f"Least squares gives {', and '.join(parts)}.", *(causes or [_LOPSIDED])]
+        is_exact = all(each.is_exact for each in theirs.values() if each)
+        causes = [_EXACT] if is_exact else list(_causes(fit, findings, narrower))
+        otherwise = _TAILS if fit.model.errors.name == "combined" else _LOPSIDED
+        sentences += [f"Least squares gives {'; and '.join(parts)}.", *(causes or [otherwise])]
     if unstable:
         sentences.append(
-            f"Least squares finds no stable value for {listing(unstable, 6)}: very different values fit about as well, "
-            "and only the priors keep ours in a range."
+            f"Least squares finds no stable value for {listing(map(shown, unstable), 6)}: without priors, very "
+            "different values fit about as well."
         )
     return sentences
 
 
+_EXACT = "The readings lie exactly on the curve, so it finds no error at all, while halfmax's priors expect some noise."
+_TAILS = "It takes the noise as Gaussian and of one size, and halfmax allows for outliers and for noise that grows."
 _LOPSIDED = (
     "With few readings the uncertainty is lopsided. Least squares gives its peak and a symmetric interval, and halfmax "
     "its middle, with some weight on the priors."
 )
 
 
-def _causes(fit: Fit, codes: set[str], narrower: list[str]) -> Iterator[str]:
+def _causes(fit: Fit, findings: Sequence[Finding], narrower: list[str]) -> Iterator[str]:
+    """Those that can move a value furthest come first."""
     data, errors = fit.data, fit.model.errors
+    codes = {each.code for each in findings if each.model in (None, fit.name)}
+    if codes & {"prior-sensitive", "prior-conflict"}:
+        yield "It has no priors, and here they carry weight, as the findings say."
+    if misfits(fit, findings):
+        yield "It weighs the readings otherwise, which matters most when, as here, the fit leaves a pattern."
+    if varying := varying_by_curve(fit):
+        yield f"It pools all curves, and halfmax lets each have its own {listing(varying)}."
     if fit.model.effects:
         yield (
             "It counts every reading as independent, but the readings of a well share its pipetting errors and drift, "
@@ -175,8 +206,8 @@ def _causes(fit: Fit, codes: set[str], narrower: list[str]) -> Iterator[str]:
         scatter = np.median(problem.noise_scale(values), axis=0)[data.observed]
         if (fold := scatter.max() / scatter.min()) > 2:
             yield (
-                f"It weighs all readings alike, but the largest scatter about {fold:.0f} times as much as the "
-                "smallest, so halfmax trusts the small ones more."
+                f"It weighs all readings alike, and halfmax allows the largest about {fold:.0f} times the noise of "
+                "the smallest."
             )
     if fit.model.repeats:
         yield f"It pools all {fit.model.repeats[0]}s, and halfmax lets each have its own constants."
@@ -190,5 +221,9 @@ def _causes(fit: Fit, codes: set[str], narrower: list[str]) -> Iterator[str]:
         yield "It leaves out the error of the calibration or of the enzyme's concentration."
     if (data.fitted & ~data.observed).any():
         yield "It drops the readings that were beyond the reader's range, and halfmax uses them as limits."
-    if codes & {"prior-sensitive", "prior-conflict"}:
-        yield "It has no priors, and here they carry weight, as the findings say."
+
+
+def varying_by_curve(fit: Fit) -> list[str]:
+    """The constants that a scheme spreads over its curves."""
+    spreads = {each.spread for each in fit.model.parameters if each.per == "curve"}
+    return [each.name for each in fit.model.parameters if each.role == "constant" and f"{each.name}_spread" in spreads]

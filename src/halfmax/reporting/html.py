@@ -17,6 +17,7 @@ from halfmax.inference.fit import Fit
 from halfmax.reporting import campaign_text, check_text, methods, phrases, plan_text, ranking_text
 from halfmax.reporting.contents import Contents
 from halfmax.reporting.least_squares_text import beside_least_squares
+from halfmax.reporting.potency_text import is_taken_as_flat
 from halfmax.reporting.strenda import strenda_fields
 from halfmax.reporting.symbols import powers, symbol, typeset
 
@@ -28,6 +29,11 @@ _PAGE_FONT = b"<style>text { font-family: system-ui, 'Segoe UI', sans-serif !imp
 
 def report_page(contents: Contents) -> str:
     return _render("report.html", **vars(contents), draw=_figures())
+
+
+def brief_page(result: Result, fault: str) -> str:
+    """The answer alone, for when the whole report can't be made."""
+    return _render("brief.html", result=result, fault=fault)
 
 
 def index_page(title: str, groups: Mapping[str, Result], links: Mapping[str, str], errors: Mapping[str, str]) -> str:
@@ -71,6 +77,7 @@ def _environment() -> jinja2.Environment:
         beside_least_squares=beside_least_squares,
         campaign_text=campaign_text,
         checks=check_text,
+        is_taken_as_flat=is_taken_as_flat,
         methods=methods,
         phrases=phrases,
         plan_text=plan_text,

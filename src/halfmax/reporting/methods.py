@@ -1,18 +1,22 @@
 """A paragraph for a paper's methods."""
 
 import platform
+from collections.abc import Iterator
 from importlib.metadata import version
 
+from halfmax.analysis.least_squares import varying_by_curve
 from halfmax.analysis.result import Result
-from halfmax.errors import plural
+from halfmax.errors import listing, plural
 from halfmax.inference.fit import Fit
 from halfmax.inference.sample import CHAINS
 from halfmax.models.dilution import SPREAD as DILUTION
-from halfmax.reporting.phrases import extent_sentence, prior_rows
+from halfmax.models.doses import DOSE_RESPONSE
+from halfmax.reporting.phrases import extent_sentence, pretty_unit, prior_rows, repeats_sentence
+from halfmax.reporting.potency_text import is_taken_as_flat
 from halfmax.reporting.symbols import plain_symbol
 
 _ERRORS = {
-    "constant": "Errors were taken as independent and Gaussian, with one standard deviation",
+    "constant": "Errors were taken as independent and Gaussian, with a constant standard deviation",
     "combined": "Errors had a constant and a proportional part, with Student-t tails (4 degrees of freedom)",
     "plate": "Each well had its own amounts of reagents, gain and drift (an Ornstein-Uhlenbeck process), under "
     "constant and proportional Gaussian noise",
@@ -20,6 +24,7 @@ _ERRORS = {
     "poisson": "Counts were taken as Poisson",
     "negative-binomial": "Counts were taken as negative binomial",
 }
+_STARTS = {"offset": "a baseline for each curve", "p0": "a starting product for each curve", "dead_time": "a dead time"}
 
 
 def versions(result: Result) -> dict[str, str]:
@@ -38,9 +43,10 @@ def methods_paragraph(result: Result) -> str:
     repeats = (
         f" Constants could vary among {plural(fit.repeats, 'independent repeat')}, and typical values are reported."
         if fit.repeats > 1
-        else " Intervals describe one experiment, and leave out variation between days."
+        else " Intervals describe one experiment, and leave out variation between days." * bool(repeats_sentence(fit))
     )
     constants = {each.name for each in fit.model.parameters if each.role == "constant"}
+    constants -= {"ic50"} if is_taken_as_flat(fit) else set()
     priors = [
         f"{plain_symbol(label)} ~ {text}"
         for label, text, _ in prior_rows(fit.model)
@@ -49,13 +55,18 @@ def methods_paragraph(result: Result) -> str:
     sentences = [
         f"The data ({extent_sentence(result)}) were analysed by Bayesian inference with halfmax {version('halfmax')}.",
         f"The model was {_named(fit)}. {how}{errors}.{repeats}",
+        *_choices(fit),
         f"The priors, in the units of the data, were {'; '.join(priors)}." * bool(priors),
         _sampling(fit),
         "Constants are given as posterior medians with central 95% intervals.",
     ]
     if len(result) > 1:
         odds = "the prior odds " + ", ".join(f"{name} {each:g}" for name, each in ranking.odds.items())
-        rivals = ", ".join(_named(each) for each in result.values() if each is not fit)
+        rivals = ", ".join(
+            each.name if each.model.equation == fit.model.equation else _named(each)
+            for each in result.values()
+            if each is not fit
+        )
         unit = "curve" if fit.data.has_curves else "rate"
         check = f", and checked by leaving out one {unit} at a time (PSIS-LOO; Vehtari, Gelman and Gabry, 2017)"
         sentences.append(
@@ -63,6 +74,37 @@ def methods_paragraph(result: Result) -> str:
             f"{odds if ranking.odds else 'equal prior odds'}{check * bool(ranking.predictions())}."
         )
     return " ".join(filter(None, sentences))
+
+
+def _choices(fit: Fit) -> Iterator[str]:
+    """What else a reader must know to get the same numbers."""
+    model, data = fit.model, fit.data
+    if fixed := [each.name for each in model.derived if each.name in model.constants and each.role == "constant"]:
+        values = (
+            f"{plain_symbol(name)} was fixed at {model.constants[name]:.6g} {pretty_unit(fit.parameters[name].unit)}"
+            for name in fixed
+        )
+        yield f"{', and '.join(map(str.strip, values))}."
+    if is_taken_as_flat(fit):
+        yield "The response showed no trend with the dose, so it was fitted as flat, and no IC50 was estimated."
+    if model.group:
+        own = [
+            plain_symbol(each.name) for each in model.parameters if (each.role, each.per) == ("constant", model.group)
+        ]
+        yield (
+            f"The data of every {model.group} were fitted together"
+            + f", each with its own {listing(own, 50)}" * bool(own)
+            + "."
+        )
+    if varying := varying_by_curve(fit):
+        yield f"Each curve had its own {listing(map(plain_symbol, varying), 50)}, and typical values are reported."
+    terms = {each.name for each in model.parameters} | {each.name for each in model.effects}
+    if starts := [text for name, text in _STARTS.items() if name in terms]:
+        yield f"The fit included {' and '.join(starts)}."
+    if limits := int((data.fitted & ~data.observed).sum()):
+        yield f"The likelihood took {plural(limits, 'reading')} beyond the range of the assay as censored."
+    if model.law == DOSE_RESPONSE and "ki" in fit.draws:
+        yield "Ki was calculated from the IC50 by the Cheng-Prusoff equation."
 
 
 def _named(fit: Fit) -> str:

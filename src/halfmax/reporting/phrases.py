@@ -23,6 +23,8 @@ from halfmax.models.model import Model
 from halfmax.models.noise import DESCRIPTIONS
 from halfmax.models.priors import Prior
 from halfmax.models.sharing import FOLD
+from halfmax.reporting.potency_text import lacks_ic50
+from halfmax.reporting.symbols import plain_symbol
 
 _WELL_DRAWS = 400
 _MINOR_EFFECTS = ("well_dead_time", "well_gain", "well_trend")
@@ -92,8 +94,8 @@ def axis_label(data: Dataset, name: str) -> str:
 def estimate_row(name: str, estimate: Estimate, factor: float = 1.0, unit: str | None = None) -> Row:
     shown_unit = pretty_unit(unit or estimate.unit)
     if estimate.beyond_doses is not None:
-        side = "> " if estimate.bound == "lower" else "< "
-        return Row(name, f"{side}{estimate.beyond_doses:.4g}", "above the highest dose", "", shown_unit)
+        side, where = ("> ", "above the highest dose") if estimate.bound == "lower" else ("< ", "beyond the doses")
+        return Row(name, f"{side}{estimate.beyond_doses:.4g}", where, "", shown_unit)
     # Half the interval's shorter arm, since a long tail makes the sd say little of the other digits.
     error = min(estimate.median - estimate.lower, estimate.upper - estimate.median) / 2 * factor
     ends = (estimate.median * factor, estimate.lower * factor, estimate.upper * factor)
@@ -150,7 +152,9 @@ def lead_sentence(result: Result) -> str:
         return (
             f"The fit of {fit.name} leaves a pattern unexplained{closeness}, so read the findings before the constants."
         )
-    loose = [row.name for row in headline_rows(fit) if not fit.parameters[row.name].determined]
+    if lacks_ic50(fit):
+        return "These doses give no IC50: the response changes little, if at all."
+    loose = [plain_symbol(row.name) for row in headline_rows(fit) if not fit.parameters[row.name].determined]
     return f"The data agree with {fit.name}{closeness}" + (f", but don't fix {listing(loose, 4)}." if loose else ".")
 
 

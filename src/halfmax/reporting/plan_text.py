@@ -1,5 +1,6 @@
 """The next wells, and the decision, in words."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -11,6 +12,7 @@ from halfmax.designing.goal import Goal
 from halfmax.designing.proposal import Plan
 from halfmax.designing.stopping import NO_PRECISION, Decision
 from halfmax.reporting.phrases import axis_label, mean_and_sd, unit_after
+from halfmax.reporting.symbols import plain_symbol
 from halfmax.reporting.terminal import table_text, wrapped
 
 
@@ -46,7 +48,13 @@ def invitation(plan: Plan, result: Result, *, in_campaign: bool) -> str:
         if result.best.name in result.ranking.misfitting:
             lead = "Deal with the findings first, since more wells won't mend a misfit. "
         lead += f"So far {known}. "
-    return lead + _introduction(plan, result.data)
+    return as_in_a_paper(lead + _introduction(plan, result.data), plan)
+
+
+def as_in_a_paper(text: str, plan: Plan) -> str:
+    """With the goal's symbol for its name, which a terminal keeps so that it can be typed."""
+    goal = plan.question.goal
+    return re.sub(rf"(?<!\w){re.escape(goal)}(?!\w)", lambda _: plain_symbol(goal), text)
 
 
 def _introduction(plan: Plan, data: Dataset) -> str:

@@ -36,6 +36,8 @@ def strenda_fields(result: Result, about: Mapping[str, str], version: str) -> li
     known = {name: _span(data, name) for name in ("temperature", "ph") if name in data.columns}
     if data.has_curves:
         known["initial_rates"] = "Not needed: whole progress curves were fitted"
+    else:
+        known["initial_rates"] = " ".join(note for note in result.notes if "initial rate comes from" in note)
     known |= about
     fields = [
         (label, known.get(key, ""), f"--about '{key}=…'")

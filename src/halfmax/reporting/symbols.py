@@ -7,12 +7,14 @@ from markupsafe import Markup, escape
 from halfmax.errors import InputError
 from halfmax.models.expressions import FUNCTIONS, Call, Expression, Name, Number
 from halfmax.models.formulas import parse_syntax, to_expression
+from halfmax.models.sharing import FOLD
 
 # The letter and its subscript.
 _SYMBOLS = {
     "vmax": ("V", "max"),
     "km": ("K", "m"),
     "ki": ("K", "i"),
+    "KI": ("K", "I"),
     "kd": ("K", "d"),
     "k_half": ("K", "half"),
     "kcat": ("k", "cat"),
@@ -20,6 +22,7 @@ _SYMBOLS = {
     "kon": ("k", "on"),
     "koff": ("k", "off"),
     "ic50": ("IC", "50"),
+    "pic50": ("pIC", "50"),
     "ec50": ("EC", "50"),
     "alpha": ("α", ""),
     "h": ("h", ""),
@@ -31,8 +34,12 @@ _LONGEST_TYPESET = 160
 
 def _parts(label: str) -> tuple[list[str], str]:
     name, bracket, level = label.partition("[")
+    # Every fold change names its group, and a constant of the user's own that ends alike need not.
+    is_fold = bool(bracket) and name.endswith(FOLD)
+    name = name.removesuffix(FOLD) if is_fold else name
     parts = name.split("_over_")
-    return (parts if all(part in _SYMBOLS for part in parts) else [name]), f" {bracket}{level}".rstrip()
+    after = " fold" * is_fold + f" {bracket}{level}".rstrip()
+    return (parts if all(part in _SYMBOLS for part in parts) else [name]), after
 
 
 def plain_symbol(label: str) -> str:

@@ -80,7 +80,9 @@ def curves_figure(fit: Fit, *, signal: str | None = None, zoom: bool = False) ->
     """A panel for each curve, with its R². With `zoom`, the end of each, magnified on one common scale."""
     data, signal, name = fit.data, marks.signal_meant(fit, signal), x_column(fit)
     every, x, excluded = series_of(fit, signal), data.numbers(name), excluded_points(fit, signal)
-    is_many, shares = len(every) > MOST_OWN_SCALES, r_squared(fit, mean_prediction(fit)).by_curve
+    is_many = len(every) > MOST_OWN_SCALES
+    # A curve's R² covers all its signals, and a panel shows one.
+    shares = r_squared(fit, mean_prediction(fit)).by_curve if len(data.signals) == 1 else {}
     columns = (
         12 if len(every) > 48 else 8 if is_many else 4 if len(every) > 9 or len(every) == 4 else min(3, len(every))
     )
@@ -108,7 +110,7 @@ def curves_figure(fit: Fit, *, signal: str | None = None, zoom: bool = False) ->
             axes.yaxis.set_visible(index % columns == 0)
         elif is_many:
             axes.yaxis.set_visible(False)
-            axes.text(0.95, 0.06, f"{series.line.max():.3g}", size=6, color=GREY, ha="right", transform=axes.transAxes)
+            _in_free_corner(axes, series, f"{series.line.max():.3g}", 6)
         if is_many:
             axes.xaxis.set_visible(index >= len(every) - columns)
             axes.tick_params(labelsize=7)
@@ -127,7 +129,8 @@ def _end_window(every: list[Series]) -> Window:
     width = np.nanmax([np.ptp(each.predictive[:, -1]) for each in ends])
     lasts = [each.line[each.grid >= each.grid[-1] - np.ptp(each.grid) / 4] for each in ends]
     reach = max(4 * width, float(np.median([np.ptp(each) for each in lasts])))
-    seen = [each.grid[np.abs(each.line) <= reach] for each in ends]
+    # A curve that rises and falls is in view at its start too, which is not its end.
+    seen = [each.grid[np.logical_and.accumulate(~(np.abs(each.line[::-1]) > reach))[::-1]] for each in ends]
     first = min(
         float(np.median([each.min() for each in seen])), max(each.grid[-1] - np.ptp(each.grid) / 4 for each in ends)
     )
@@ -148,7 +151,14 @@ def _title(axes: Axes, series: Series, columns: int, share: float | None) -> Non
     title = next((each for each in longer if len(each) <= room), series.label)
     axes.set_title(shortened(title, room + 2), size=6.5 if columns > 4 else 8.5, pad=2 if columns > 4 else 5)
     if share is not None:
-        axes.text(0.98, 0.04, f"R² {r_squared_text(share)}", size=8, color=GREY, ha="right", transform=axes.transAxes)
+        _in_free_corner(axes, series, f"R² {r_squared_text(share)}", 8)
+
+
+def _in_free_corner(axes: Axes, series: Series, text: str, size: float) -> None:
+    """At the right: below a curve that ends high, and above one that ends low."""
+    ends_low = series.line[-1] < series.line.min() + np.ptp(series.line) / 2
+    y, side = (0.97, "top") if ends_low else (0.04, "bottom")
+    axes.text(0.97, y, text, size=size, color=GREY, ha="right", va=side, transform=axes.transAxes)
 
 
 @marks.of_one_model

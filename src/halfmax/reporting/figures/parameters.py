@@ -18,6 +18,7 @@ from halfmax.inference.fit import Fit
 from halfmax.reporting.figures.marks import of_one_model
 from halfmax.reporting.figures.style import BLUE, GREY, MODEL_COLOURS, PALE, curve_colours, grid, key_above, plain_ticks
 from halfmax.reporting.phrases import pretty_unit, rounded, shortened
+from halfmax.reporting.potency_text import POTENCIES, is_taken_as_flat
 from halfmax.reporting.symbols import plain_symbol
 
 MOST_PANELS, MOST_PAIRS = 24, 6
@@ -28,10 +29,12 @@ _SOURCES = {"noise": "reading noise", "drift": "drift", "wells": "pipetting of w
 def shown_variables(fit: Fit) -> list[Variable]:
     """The constants with their ratios, and the noise where that has few terms."""
     noise = fit.model.errors.terms if not fit.model.effects else ()
+    hidden = POTENCIES if is_taken_as_flat(fit) else ()
     return [
         each
         for each in variables(fit.problem)
         if (each.role == "constant" or each.name in noise)
+        and each.name not in hidden
         and each.per in (None, fit.model.group)
         and np.ptp(fit.draws[each.name]) > 0
     ][:MOST_PANELS]
