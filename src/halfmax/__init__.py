@@ -10,14 +10,15 @@ if TYPE_CHECKING:
     from halfmax.errors import InputError
     from halfmax.inference.fit import Fit
     from halfmax.workflow.api import convert, fit, least_squares, report, save
+    from halfmax.workflow.batches.groups import Groups
     from halfmax.workflow.campaigns import Campaign, CampaignStatus
     from halfmax.workflow.checks import Checks, check
     from halfmax.workflow.comparing import Comparison, compare
     from halfmax.workflow.exporting.files import export
-    from halfmax.workflow.folders import load
     from halfmax.workflow.pipeline import BayesianDiscoveryPipeline
     from halfmax.workflow.proposals import Proposal, design
-    from halfmax.workflow.running import Fits, Groups
+    from halfmax.workflow.results import load
+    from halfmax.workflow.running import Fits
     from halfmax.workflow.simulation import simulate
     from halfmax.workflow.time_checks import TimeCheck, time_check
     from halfmax.workflow.times import Times, time_to
@@ -68,9 +69,10 @@ _HOMES = {
     **dict.fromkeys(("Campaign", "CampaignStatus"), "workflow.campaigns"),
     "BayesianDiscoveryPipeline": "workflow.pipeline",
     "simulate": "workflow.simulation",
-    "load": "workflow.folders",
+    "load": "workflow.results",
     "export": "workflow.exporting.files",
-    **dict.fromkeys(("Fits", "Groups"), "workflow.running"),
+    "Fits": "workflow.running",
+    "Groups": "workflow.batches.groups",
 }
 
 

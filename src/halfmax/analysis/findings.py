@@ -24,6 +24,8 @@ from halfmax.models.enzyme import MOST_ENZYME
 from halfmax.models.expressions import names_in
 from halfmax.models.model import Derived
 
+# These say how the data were taken, and cast no doubt on a fit.
+OF_NO_CONCERN = ("exact-rows", "missing-readings", "censored-readings", "enzyme-varies", "no-kcat", "unreliable-elpd")
 _MISFITS = (
     "misfit",
     "slow-start",

@@ -60,11 +60,25 @@ def _options(
 
 @app.command()
 @takes_study_options
-def fit(source: Input, out: Out = None, as_json: Json = False, **options: Any) -> None:
+def fit(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="INPUT...", help="A table, a plate export, a study.toml or a result folder. Or several."
+        ),
+    ],
+    out: Out = None,
+    as_json: Json = False,
+    workers: Annotated[
+        int | None, option("Batches", "N", "Processes for many series. Default: one for each core.")
+    ] = None,
+    scheduler: Annotated[str | None, option("Batches", "ADDRESS", "Fit the series on this Dask cluster.")] = None,
+    **options: Any,
+) -> None:
     """Fit models to a table of rates or progress curves, print the constants and write a report."""
     from halfmax.cli.fitting import fit_input
 
-    raise typer.Exit(fit_input(source, options, out, as_json=as_json))
+    raise typer.Exit(fit_input(sources, options, out, {"workers": workers, "scheduler": scheduler}, as_json=as_json))
 
 
 @app.command("time-to")
@@ -150,7 +164,7 @@ def convert(
     ] = None,
     where: Where = None,
     exclude: Exclude = None,
-    by: Annotated[str | None, option("Data", "COLUMN", "The groups that controls serve.")] = None,
+    by: Annotated[list[str] | None, option("Data", "COLUMN", "The groups that controls serve.")] = None,
     **options: Any,
 ) -> None:
     """Print the tidy table that fit would use, as CSV, and say how the file was understood."""

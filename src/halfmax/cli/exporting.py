@@ -7,12 +7,14 @@ from typing import Any
 
 from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS
 from halfmax.reporting.terminal import plain, progress_bar
+from halfmax.workflow.batches.groups import Groups
+from halfmax.workflow.batches.series import open_input
 from halfmax.workflow.exporting.enzymeml import omissions
 from halfmax.workflow.exporting.files import check_target, export
-from halfmax.workflow.exporting.tables import by_group
-from halfmax.workflow.folders import RESULT_FILE, load
-from halfmax.workflow.opening import open_job
-from halfmax.workflow.running import Fits, Groups, run_whole
+from halfmax.workflow.exporting.tables import entries
+from halfmax.workflow.folders import RESULT_FILE
+from halfmax.workflow.results import load, run_whole
+from halfmax.workflow.running import Fits
 
 
 def export_input(source: Path, options: Mapping[str, Any], path: Path) -> int:
@@ -30,16 +32,16 @@ def export_input(source: Path, options: Mapping[str, Any], path: Path) -> int:
 
 
 def _findings(result: Fits | Groups) -> Iterator[str]:
-    for group, fits in by_group(result).items():
-        whose = "" if group is None else f"{result.study.by} {group}: "
-        yield from (whose + each.message for each in fits.findings)
+    for entry in entries(result):
+        whose = f"{entry['group']}: " if "group" in entry else ""
+        yield from (whose + each["message"] for each in entry["findings"])
 
 
 def _result(source: Path, options: Mapping[str, Any], path: Path) -> Fits | Groups:
     """Unlike the commands that ask about one group, this takes them all."""
     if (source / RESULT_FILE).exists() and all(value is None for value in options.values()):
         return load(source)
-    job = open_job(source, options)
+    job = open_input(source, options)
     check_target(path, job.inputs)
     with progress_bar() as progress:
         return run_whole(job, progress)

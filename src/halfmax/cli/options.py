@@ -66,7 +66,9 @@ def _study_options(
     until: Annotated[str | None, option("Data", "TIME", "Leave out readings after this time.")] = None,
     where: Where = None,
     exclude: Exclude = None,
-    by: Annotated[str | None, option("Data", "COLUMN", "Fit each value of this column on its own.")] = None,
+    by: Annotated[
+        list[str] | None, option("Data", "COLUMN", "Fit each of its values on its own. Repeat for several.")
+    ] = None,
     share: Annotated[
         list[str] | None, option("Data", "NAME", "Fit the groups together, with this constant in common; or auto.")
     ] = None,

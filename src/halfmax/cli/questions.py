@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from halfmax.analysis.result import Result
-from halfmax.cli.fitting import new_folder
 from halfmax.cli.options import AIM_OPTIONS
 from halfmax.cli.printing import show
+from halfmax.cli.showing import new_folder
 from halfmax.errors import FAILED_DIAGNOSTICS
 from halfmax.reporting.terminal import plain, progress_bar
 from halfmax.workflow import proposals

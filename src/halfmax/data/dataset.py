@@ -47,6 +47,14 @@ class Column:
     unit: Unit | None = None
 
 
+@dataclass(frozen=True)
+class Rejected:
+    """A group whose rows could not be read, by its label in each column."""
+
+    labels: dict[str, str]
+    reason: str
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Rates or progress curves, as `halfmax.read` gives them.
@@ -70,6 +78,7 @@ class Dataset:
     groups: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     own_model: str | None = None
+    rejected: tuple[Rejected, ...] = ()
     layout: str | None = None
 
     def __len__(self) -> int:

@@ -20,10 +20,12 @@ from halfmax.data.exports.reading import read_export
 from halfmax.data.headers import column_name
 from halfmax.data.long import long_dataset
 from halfmax.data.melting import melted
+from halfmax.data.rejecting import without_faulty_groups
 from halfmax.data.roles import Roles
 from halfmax.data.shapes import find_wide
 from halfmax.data.sheets import Sheet, frame_sheet, open_sheets, sheet_index, which_sheet
 from halfmax.data.signals import as_observed
+from halfmax.data.tables import Table
 from halfmax.data.tidy import Start, find_tidy, no_table, rank, table_at
 from halfmax.errors import InputError, quote
 
@@ -151,9 +153,13 @@ def _from_table(sheet: Sheet, tidy: Start | None, roles: Roles) -> Dataset | Non
         return None
     table = table_at(sheet, start, roles)
     refuse_summary_rows(table)
-    dataset = long_dataset(table, roles) if tidy and tidy.index == start.index else None
-    dataset = melted(table, roles) if dataset is None else dataset
-    return None if dataset is None else _finished(dataset, roles)
+
+    def read_rows(rows: Table) -> Dataset | None:
+        dataset = long_dataset(rows, roles) if tidy and tidy.index == start.index else None
+        return melted(rows, roles) if dataset is None else dataset
+
+    dataset = without_faulty_groups(table, roles, read_rows)
+    return None if dataset is None else replace(_finished(dataset, roles), rejected=dataset.rejected)
 
 
 def _finished(dataset: Dataset, roles: Roles) -> Dataset:

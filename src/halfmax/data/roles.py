@@ -24,6 +24,8 @@ class Roles:
     names: frozenset[str] = frozenset()
     kept: frozenset[str] = frozenset()
     is_clock: bool = True
+    # The columns whose groups are fitted apart, so that a faulty one need not stop the others.
+    apart_by: tuple[str, ...] = ()
     # What a file may leave open. docs/data.md describes each.
     sheet: str | None = None
     channel: str | None = None

@@ -105,9 +105,9 @@ def split_by(dataset: Dataset, column: str) -> dict[str, Dataset]:
 
 
 def column_meant(dataset: Dataset, word: str) -> str:
-    """`compound+day` means both columns together."""
-    if "+" in word.strip("+ ") and not find_column(word, dataset.names):
-        return "+".join(column_meant(dataset, part) for part in word.split("+"))
+    """`compound+day` or `compound,day` means both columns together."""
+    if len(parts := re.split("[+,]", word.strip("+, "))) > 1 and not find_column(word, dataset.names):
+        return "+".join(dict.fromkeys(column_meant(dataset, part) for part in parts))
     name = find_column(word, dataset.names) or word.strip()
     dataset.column(name)
     return name

@@ -28,8 +28,17 @@ from halfmax.engine.native import (
 _READINGS_PER_THREAD = 100_000
 
 
+_is_one_of_many = False
+
+
+def keep_to_one_core() -> None:
+    """For a process that works beside one on every other core."""
+    global _is_one_of_many
+    _is_one_of_many = True
+
+
 def cores() -> int:
-    return getattr(os, "process_cpu_count", os.cpu_count)() or 1
+    return 1 if _is_one_of_many else getattr(os, "process_cpu_count", os.cpu_count)() or 1
 
 
 @kernel(int64, int64, int64, int64, FLOATS, int64, FLOATS, FLOATS, int64)

@@ -19,7 +19,7 @@ MAX_DIMENSIONS = 100
 _FINAL_TRIES = 6
 # Fewer effective draws than this can't show a heavy tail, however few the user asks for.
 _LEAST_EFFECTIVE = 2000
-# The same for a proposal that wasn't fitted to draws; and the shares of its draws that are usually and at least effective.
+# The same for a proposal that wasn't fitted to draws; and the usual and the least share that is effective.
 _LEAST_DIRECT, _USUAL_SHARE, _LEAST_SHARE = 1000, 0.8, 0.6
 # Aiming above the wanted size leaves fewer repeats among the equally weighted draws.
 _MARGIN = 1.15

@@ -39,6 +39,8 @@ class Regression:
         block = problem.layout.blocks.get("sigma")
         if problem.model.errors.terms != ("sigma",) or block is None or block.levels or problem.layout.per_curve:
             return None
+        if np.abs(mode.whitening.shared).max() > _WIDEST:
+            return None
         noise, covariance = int(block.positions[0]), mode.whitening.shared @ mode.whitening.shared.T
         prior, others = problem.layout.priors[noise], np.arange(problem.size) != noise
         count, follow = 1 / (2 * covariance[noise, noise]), covariance[noise] / covariance[noise, noise]

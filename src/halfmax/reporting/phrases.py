@@ -305,12 +305,3 @@ def _prior_range(prior: Prior, unit: Unit | None) -> str:
         return "for each curve"
     low, high = prior.resolve().quantile(INTERVAL).tolist()
     return f"95% from {rounded(low, abs(low))} to {rounded(high, abs(high))} {pretty_unit(unit_text(unit))}"
-
-
-def rows_by_model(groups: Mapping[str, Result]) -> dict[str, dict[str, list[Row]]]:
-    """For each model, each group's constants."""
-    table: dict[str, dict[str, list[Row]]] = {}
-    for group, result in groups.items():
-        for name, fit in result.items():
-            table.setdefault(name, {})[group] = headline_rows(fit)
-    return table

@@ -12,18 +12,24 @@ from halfmax.data.reading import Source
 from halfmax.errors import InputError
 from halfmax.inference.fit import Fit
 from halfmax.reporting.terminal import progress_bar
-from halfmax.workflow.folders import save_result
-from halfmax.workflow.opening import converted, open_job
-from halfmax.workflow.running import Fits, Groups, run_whole
+from halfmax.workflow.batches.groups import Groups
+from halfmax.workflow.batches.pools import Where
+from halfmax.workflow.batches.series import open_input
+from halfmax.workflow.opening import converted
+from halfmax.workflow.results import run_whole, save_result
+from halfmax.workflow.running import Fits
 from halfmax.workflow.writing import write_report
 
 
 def fit(
-    data: Source,
+    data: Source | Sequence[str | PathLike[str]],
     models: str | Sequence[str | Mapping[str, Any]] | None = None,
     *,
     priors: Mapping[str, str | float] | Sequence[str] | None = None,
     errors: str | None = None,
+    out: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
     **options: Any,
 ) -> Fits | Groups:
@@ -33,11 +39,14 @@ def fit(
     distribution, a 95% range or a value. The other options are those of a study file, such as `skip`, `where`, `by`,
     `share`, `enzyme`, `sampler`, `draws` and `seed`.
 
-    Gives the fits by model name, or with `by` alone those of each group. Bad input raises `InputError`.
+    Gives the fits by model name. With `by` alone, or a list of files, it gives those of each series, which are fitted
+    by that many `workers`, or on the Dask cluster of a `scheduler`. With `out` it writes the result folder, and a
+    batch that was interrupted goes on from there. Bad input raises `InputError`.
     """
-    job = open_job(data, {"models": models, "priors": priors, "errors": errors, **options})
+    where = Where(workers, scheduler)
+    opened = open_input(data, {"models": models, "priors": priors, "errors": errors, **options})
     with progress_bar(wanted=progress) as bar:
-        return run_whole(job, bar)
+        return run_whole(opened, bar, where, None if out is None else Path(out))
 
 
 def convert(data: Source, **options: Any) -> Dataset:

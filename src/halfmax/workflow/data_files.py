@@ -28,6 +28,7 @@ def read_files(files: Sequence[DataFile], folder: Path, roles: Roles, layout: La
         _with_settings(read_as(path, replace(roles, columns=each.columns or roles.columns)), each)
         for path, each in zip(paths, files, strict=True)
     ]
+    rejected = tuple(group for table in tables for group in table.rejected)
     tables = [with_layout(table, layout) if layout else table for table in tables]
     if len(tables) == 1:
         return tables[0]
@@ -46,7 +47,8 @@ def read_files(files: Sequence[DataFile], folder: Path, roles: Roles, layout: La
         ]
     if tables[0].has_curves:
         tables = _with_own_curves(tables, stems)
-    return replace(joined(tables), source=listing((table.source for table in tables), 3), row_word="joined line")
+    source = listing((table.source for table in tables), 3)
+    return replace(joined(tables), source=source, row_word="joined line", rejected=rejected)
 
 
 def _with_settings(table: Dataset, entry: DataFile) -> Dataset:

@@ -1,5 +1,6 @@
 """From what the user gave to a study and its table, with its layout, blanks and standards put to use."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -12,7 +13,7 @@ from halfmax.data.bench.layouts import read_layout, with_layout
 from halfmax.data.bench.well_roles import EXCLUDED, HIGH, LOW, ROLE, SAMPLE, roles_by_row
 from halfmax.data.dataset import REPEATS, Dataset
 from halfmax.data.reading import Source, read_as
-from halfmax.data.selection import columns_tested, selected, within_times
+from halfmax.data.selection import column_meant, columns_tested, selected, within_times
 from halfmax.data.wells import well_column, well_name
 from halfmax.errors import InputError, listing, plural
 from halfmax.reporting.contents import Origin
@@ -34,6 +35,8 @@ class Job:
     inputs: tuple[Path, ...] = ()
     optional_priors: frozenset[str] = frozenset()
     origin: Origin = field(default_factory=Origin)
+    # For one group of a table: its rows that the user left out.
+    excluded: Dataset | None = None
 
 
 def open_job(source: Source, options: Mapping[str, Any]) -> Job:
@@ -79,15 +82,15 @@ def _laid_out(source: Source, study: Study) -> Dataset:
 
 
 def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: frozenset[str] = frozenset()) -> Job:
-    inputs = [*inputs, Path(study.layout)] if study.layout else inputs
+    inputs, rejected = [*inputs, Path(study.layout)] if study.layout else inputs, table.rejected
     study, table = _before_corrections(_with_unfitted_wells(study, table), table)
     chosen = [name for test in (*study.where, *study.exclude) for name in columns_tested(table, test) if name]
-    table, bench = corrected(table, study.bench, [*(study.by or "").split("+"), *chosen])
+    table, bench = corrected(table, study.bench, [*re.split("[+,]", study.by or ""), *chosen])
     notes = list(dict.fromkeys([*study.notes, *table.notes]))
     study = study.as_read.model_copy(update={**asdict(bench), "notes": notes})
     return Job(
         apart_by_incubation(_apart_by_series(study, table), table),
-        replace(table, notes=()),
+        replace(table, notes=(), rejected=rejected),
         tuple(inputs),
         optional_priors,
     )
@@ -95,10 +98,12 @@ def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: froz
 
 def _apart_by_series(study: Study, table: Dataset) -> Study:
     """Series are separate experiments, and are fitted apart unless a formula tells them apart."""
-    if study.by or "series" not in table.columns or any("series" in each.law for each in study.models):
+    if study.is_joint or "series" not in table.columns or any("series" in each.law for each in study.models):
         return study
-    is_several = table.fitted.any() and selected(table, study.where, study.exclude).varies("series")
-    return study.model_copy(update={"by": "series"}) if is_several else study
+    rows = selected(table, study.where, study.exclude)
+    by = "+".join(filter(None, (study.by, "series")))
+    is_several = rows.count(column_meant(rows, by)) > (rows.count(column_meant(rows, study.by)) if study.by else 1)
+    return study.model_copy(update={"by": by}) if is_several else study
 
 
 def _with_unfitted_wells(study: Study, table: Dataset) -> Study:
@@ -131,6 +136,8 @@ def _before_corrections(study: Study, table: Dataset) -> tuple[Study, Dataset]:
 def converted(source: Source, options: Mapping[str, Any]) -> Dataset:
     """A signal that nothing calibrates stays as it was read, since its gain is a part of the fit."""
     job = open_job(source, options)
+    for group in job.table.rejected:
+        raise InputError(group.reason)
     is_asked = is_to_change(job.study, job.table)
     study, table = settled(job.study, job.table) if is_asked else (job.study, job.table)
     return selected(table, study.where, study.exclude).noted(*study.notes)

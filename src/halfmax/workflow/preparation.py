@@ -5,6 +5,8 @@ import json
 from collections.abc import Collection
 from dataclasses import astuple, replace
 
+import numpy as np
+
 from halfmax.data.dataset import Dataset
 from halfmax.data.selection import column_meant, selected, within_times
 from halfmax.data.tracks import Tracks
@@ -33,6 +35,14 @@ ANY_DATA = "any data"
 
 def selected_rows(study: Study, table: Dataset) -> Dataset:
     return selected(table.with_readings(), study.where, study.exclude)
+
+
+def excluded_rows(study: Study, table: Dataset) -> Dataset | None:
+    if not study.exclude:
+        return None
+    numbered = table.with_column("_row", np.arange(len(table)))
+    chosen, kept = (selected(numbered, study.where, tests).numbers("_row") for tests in ([], study.exclude))
+    return study.enzyme_details.added_to(table).take(np.setdiff1d(chosen, kept).astype(int))
 
 
 def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ()) -> tuple[list[Problem], Study]:

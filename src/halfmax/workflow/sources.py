@@ -10,9 +10,11 @@ from halfmax.data.reading import Source
 from halfmax.errors import InputError, listing
 from halfmax.inference.fit import Fit
 from halfmax.inference.sample import Progress
-from halfmax.workflow.folders import RESULT_FILE, load
+from halfmax.workflow.batches.groups import Groups
+from halfmax.workflow.folders import RESULT_FILE
 from halfmax.workflow.opening import Job, open_job
-from halfmax.workflow.running import Groups, run
+from halfmax.workflow.results import load
+from halfmax.workflow.running import run
 
 type Fitted = Fit | Mapping[str, Fit] | Sequence[Fit]
 

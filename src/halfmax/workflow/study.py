@@ -179,6 +179,11 @@ class Study(_Options, _Columns):
     def _as_text(cls, given: Any) -> Any:
         return str(given) if isinstance(given, date | int | float) else given
 
+    @field_validator("by", mode="before")
+    @classmethod
+    def _joined_columns(cls, given: Any) -> Any:
+        return "+".join(map(str, given)) or None if isinstance(given, list | tuple) else given
+
     @field_validator("layout", mode="before")
     @classmethod
     def _as_path(cls, given: Any) -> Any:
@@ -219,7 +224,8 @@ class Study(_Options, _Columns):
     @property
     def roles(self) -> Roles:
         options = {name: getattr(self, name) for name in READING_OPTIONS}
-        return replace(roles_for([each.parsed for each in self.models]), **options)
+        apart_by = tuple(re.split("[+,]", self.by)) if self.by and not self.is_joint else ()
+        return replace(roles_for([each.parsed for each in self.models]), apart_by=apart_by, **options)
 
     @property
     def as_read(self) -> "Study":

@@ -9,6 +9,7 @@ import os
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,10 +25,10 @@ _LOCK = ".halfmax.lock"
 _ELSEWHERE = "Choose another folder with --out."
 
 
-def unused_name(path: Path) -> Path:
-    """`path`, or with the lowest number that keeps every earlier result."""
+def unused_name(path: Path, is_wanted: Callable[[Path], bool] = lambda _: False) -> Path:
+    """`path`, or with the lowest number that keeps every earlier result, unless one of those `is_wanted`."""
     numbered = (path.with_name(f"{path.name}-{number}") for number in range(2, 1_000_000))
-    return next(candidate for candidates in ([path], numbered) for candidate in candidates if not candidate.exists())
+    return next(each for each in chain([path], numbered) if not each.exists() or is_wanted(each))
 
 
 def check_writable(folder: Path, names: Collection[str], inputs: Collection[Path] = ()) -> None:

@@ -77,17 +77,24 @@ def new_figure(width: float, height: float, **options: Any) -> StyledFigure:
 
 
 def grid(
-    count: int, columns: int, height: float, *, margins: tuple[float, ...] = (0.8, 0.2, 0.55, 0.15), gap: float = 0.6
+    count: int,
+    columns: int,
+    height: float,
+    *,
+    margins: tuple[float, ...] = (0.8, 0.2, 0.55, 0.15),
+    gap: float = 0.6,
+    across: float | None = None,
 ) -> tuple[StyledFigure, list[Axes]]:
     """Panels in rows. `margins` are left, right, below and above, in inches, as are a panel's `height` and the `gap`.
 
-    Fixed places draw in half the time that a layout engine takes.
+    `across` is the gap between columns, if that differs. Fixed places draw in half a layout engine's time.
     """
     rows, (left, right, below, above) = -(-count // columns), margins
+    across = gap if across is None else across
     whole = below + above + rows * height + (rows - 1) * gap
-    figure, width = new_figure(WIDTH, whole), (WIDTH - left - right - (columns - 1) * gap) / columns
+    figure, width = new_figure(WIDTH, whole), (WIDTH - left - right - (columns - 1) * across) / columns
     corners = (
-        (left + index % columns * (width + gap), whole - above - height - index // columns * (height + gap))
+        (left + index % columns * (width + across), whole - above - height - index // columns * (height + gap))
         for index in range(count)
     )
     return figure, [figure.add_axes((x / WIDTH, y / whole, width / WIDTH, height / whole)) for x, y in corners]

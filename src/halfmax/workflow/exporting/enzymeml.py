@@ -11,11 +11,12 @@ from halfmax.errors import InputError, plural
 from halfmax.inference.estimates import variables
 from halfmax.models.enzyme import MOST_ENZYME, SITES
 from halfmax.models.laws import Law
+from halfmax.workflow.batches.groups import Groups
 from halfmax.workflow.exporting.equations import System, system_of
 from halfmax.workflow.exporting.measurements import Units, is_written, measurements_of, species_columns
 from halfmax.workflow.exporting.tables import by_group
 from halfmax.workflow.folders import to_json
-from halfmax.workflow.running import Fits, Groups
+from halfmax.workflow.running import Fits
 
 
 def as_enzymeml(result: Fits | Groups, maker: str) -> bytes:

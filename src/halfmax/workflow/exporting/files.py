@@ -7,9 +7,10 @@ from os import PathLike
 from pathlib import Path
 
 from halfmax.errors import InputError
+from halfmax.workflow.batches.groups import Groups
 from halfmax.workflow.exporting import spreadsheets, tables
 from halfmax.workflow.exporting.enzymeml import as_enzymeml
-from halfmax.workflow.running import Fits, Groups
+from halfmax.workflow.running import Fits
 from halfmax.workflow.writing import reporting_errors, write_file
 
 # Each file holds a hash of the rest of itself in place of these zeros, so one that somebody has edited is kept.

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from halfmax.data.dataset import Status
-from halfmax.workflow.folders import group_entry
+from halfmax.reporting.batch_text import summary_rows
+from halfmax.workflow.batches.groups import Groups
+from halfmax.workflow.exporting.spreadsheets import Row
 from halfmax.workflow.groups import entries_by_group
-from halfmax.workflow.running import Fits, Groups
-
-type Row = dict[str, Any]
+from halfmax.workflow.running import Fits
 
 _ESTIMATE = ("median", "lower", "upper", "mean", "sd", "unit", "determined", "bound", "beyond_doses")
 _STATUS = {
@@ -30,10 +30,7 @@ def by_group(result: Fits | Groups) -> dict[str | None, Fits]:
 
 def constants(result: Fits | Groups) -> list[Row]:
     """A group that could not be fitted has one row, with the reason."""
-    if isinstance(result, Groups):
-        entries = [group_entry(result, name) for name in (*result, *result.errors)]
-    else:
-        entries = entries_by_group(result)
+    contents = list(result.records) if isinstance(result, Groups) else entries_by_group(result)
     rows = [
         {
             "group": entry.get("group"),
@@ -42,28 +39,35 @@ def constants(result: Fits | Groups) -> list[Row]:
             **{key: estimate[key] for key in _ESTIMATE},
             "probability": model["probability"],
             "passed": model["diagnostics"]["passed"],
+            "sampler": model["diagnostics"]["method"],
             "error": None,
         }
-        for entry in entries
+        for entry in contents
         for model in entry["models"]
         for name, estimate in model["parameters"].items()
     ]
-    return rows + [{"group": entry["group"], "error": entry["error"]} for entry in entries if "error" in entry]
+    return rows + [{"group": entry["group"], "error": entry["error"]} for entry in contents if "error" in entry]
 
 
 def sheets(result: Fits | Groups) -> dict[str, list[Row]]:
-    groups = by_group(result)
-    findings = [{"group": group, **vars(each)} for group, fits in groups.items() for each in fits.findings]
-    return {
+    """The fitted values are of the series whose draws were kept."""
+    contents, kept = entries(result), result.kept.values() if isinstance(result, Groups) else [result]
+    findings = [{"group": each.get("group"), **finding} for each in contents for finding in each["findings"]]
+    found = {
         "Constants": constants(result),
-        "Comparison": [{"group": group, **row} for group, fits in groups.items() for row in _comparison(fits)],
-        "Data": [row for fits in groups.values() for row in _data(fits)],
+        "Comparison": [{"group": each.get("group"), **row} for each in contents for row in _comparison(each)],
+        "Data": [row for fits in kept for row in _data(fits)],
         "Findings": findings or [dict.fromkeys(("group", "code", "message", "model"))],
+        "Summary": list(summary_rows(contents)) if isinstance(result, Groups) else [],
     }
+    return {name: rows for name, rows in found.items() if rows}
 
 
-def _comparison(fits: Fits) -> Iterator[Row]:
-    content = fits.to_dict()
+def entries(result: Fits | Groups) -> list[dict[str, Any]]:
+    return list(result.records) if isinstance(result, Groups) else [result.to_dict()]
+
+
+def _comparison(content: dict[str, Any]) -> Iterator[Row]:
     for model in content["models"]:
         is_best = content["verdict"] and content["verdict"]["best"] == model["name"]
         yield {

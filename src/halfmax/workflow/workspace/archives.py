@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from halfmax.workflow import campaign_files
-from halfmax.workflow.folders import FILES, REPORT_FILE
+from halfmax.workflow.batches.folders import FILES
+from halfmax.workflow.folders import REPORT_FILE
 from halfmax.workflow.workspace.studies import CAMPAIGN, NEXT, SOURCE, StudyFolder
 from halfmax.workflow.workspace.tasks import UPLOADS
 

@@ -13,8 +13,7 @@ from halfmax.data.cells import is_number, unguard_text
 from halfmax.data.headers import column_name, response_of
 from halfmax.workflow import campaign_files
 from halfmax.workflow.aims import USUAL_WELLS, Aim, parse_aim
-from halfmax.workflow.exporting.spreadsheets import as_workbook
-from halfmax.workflow.exporting.tables import Row
+from halfmax.workflow.exporting.spreadsheets import Row, as_workbook
 from halfmax.workflow.folders import RESULT_FILE
 from halfmax.workflow.proposals import GAIN_FILE, NEXT_FILE, WELLS_FILE
 from halfmax.workflow.rounds import aim_now, counted_rounds

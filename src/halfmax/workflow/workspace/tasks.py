@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,19 @@ from halfmax.data.units import unit_text
 from halfmax.models.priors import Prior
 from halfmax.reporting.phrases import pretty_unit
 from halfmax.workflow.aims import Aim
+from halfmax.workflow.batches.folders import FILES
+from halfmax.workflow.batches.groups import Groups
+from halfmax.workflow.batches.series import open_input
 from halfmax.workflow.campaign_files import Step, step_folders
 from halfmax.workflow.campaign_tables import first_round, later_round
 from halfmax.workflow.campaigns import Campaign
 from halfmax.workflow.demos import demo_studies
 from halfmax.workflow.exporting.files import export
-from halfmax.workflow.folders import FILES, load, save_result
 from halfmax.workflow.opening import STUDY_FILE, open_job
 from halfmax.workflow.preparation import prepare
 from halfmax.workflow.proposals import proposed
-from halfmax.workflow.running import Fits, Groups, run, run_whole
+from halfmax.workflow.results import load, run_whole, save_result
+from halfmax.workflow.running import Fits, run
 from halfmax.workflow.sources import fits_or_job
 from halfmax.workflow.workspace.inputs import write_source
 from halfmax.workflow.workspace.studies import CAMPAIGN, NEXT, ROUND, SOURCE, StudyFolder
@@ -35,7 +39,7 @@ _MOST_ANSWERS = 12
 
 def fit(tell: Teller, folder: Path) -> None:
     tell.progress("setting the models up", 0)
-    job = open_job(folder / PENDING, {})
+    job = open_input(folder / PENDING, {})
     check_writable(folder, FILES)
     result = run_whole(job, tell.progress)
     _answer(tell, result)
@@ -129,7 +133,7 @@ def _answer(tell: Teller, result: Fits | Groups) -> None:
     from halfmax.reporting.html import answer_fragment
 
     if isinstance(result, Groups):
-        shown = list(result.items())[:_MOST_ANSWERS]
+        shown = islice(result.kept.items(), _MOST_ANSWERS)
         answer = "".join(Markup("<h2>{}</h2>{}").format(name, Markup(answer_fragment(fits))) for name, fits in shown)
     else:
         answer = answer_fragment(result)

@@ -1,0 +1,56 @@
+"""Running `fit` on a batch."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from halfmax.cli.printing import show
+from halfmax.cli.showing import new_folder, show_fits, show_json
+from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS
+from halfmax.reporting.terminal import plain, progress_bar
+from halfmax.workflow.batches.fitting import Wanted
+from halfmax.workflow.batches.folders import SUMMARY_CSV
+from halfmax.workflow.batches.groups import MOST_IN_FULL, Groups
+from halfmax.workflow.batches.pools import Where
+from halfmax.workflow.batches.records import printed
+from halfmax.workflow.batches.running import is_unfinished, run_batch
+from halfmax.workflow.batches.series import Batch
+from halfmax.workflow.folders import REPORT_FILE
+
+
+def fit_batch(batch: Batch, source: Path, out: Path | None, where: Mapping[str, Any], *, as_json: bool) -> int:
+    workers, in_full = Where(**where), len(batch.series) <= MOST_IN_FULL and not as_json
+    if out is None and not as_json:
+        out = new_folder(source, "result", lambda folder: is_unfinished(folder, batch))
+    if out and is_unfinished(out, batch):
+        print(f"Going on from what was fitted in {plain(str(out))}.", file=sys.stderr)
+    said: set[str] = set()
+
+    def tell(groups: Groups, name: str) -> None:
+        if name in groups.errors:
+            print(f"Error: {plain(groups.errors[name])}", file=sys.stderr)
+        if as_json:
+            record = printed(groups.records[name])
+            show_json(record, with_notes=not said.issuperset(record.get("notes", ())))
+            said.update(record.get("notes", ()))
+        elif in_full and name in groups:
+            show_fits(groups[name], None)
+
+    # Output to the same terminal would tear the bar, so there it waits for the end.
+    waits = sys.stdout.isatty() and sys.stderr.isatty()
+    try:
+        with progress_bar() as progress:
+            groups = run_batch(
+                batch, workers, progress, out=out, wanted=Wanted(fits=in_full), told=None if waits else tell
+            )
+    except KeyboardInterrupt:
+        print("Stopped." + " The same command goes on from here." * bool(out), file=sys.stderr)
+        raise
+    for name in groups.records.places if waits else ():
+        tell(groups, name)
+    if not (as_json or in_full):
+        show(repr(groups) + "\n")
+    if out:
+        print(f"Report: {plain(str(out / REPORT_FILE))}; table: {plain(str(out / SUMMARY_CSV))}\n", file=sys.stderr)
+    return BAD_INPUT if groups.errors else 0 if groups.passed else FAILED_DIAGNOSTICS

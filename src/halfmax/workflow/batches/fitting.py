@@ -1,0 +1,101 @@
+"""Fitting some series, in whichever process: all that goes wrong with one is that series' own outcome."""
+
+import gc
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from halfmax.analysis.result import FORMAT
+from halfmax.engine.sweeps import keep_to_one_core
+from halfmax.errors import InputError
+from halfmax.inference.sample import Progress, silent
+from halfmax.reporting.sketches import sketch
+from halfmax.workflow.batches.series import Series
+from halfmax.workflow.folders import to_json, write_fits
+from halfmax.workflow.opening import Job
+from halfmax.workflow.running import Fits, run
+
+# A cluster's worker may have several threads, and they would share matplotlib's settings and gain nothing.
+_one_at_a_time = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What is to come back beside the numbers: the `fits` with their draws, a `sketch`, and the result's `files`."""
+
+    fits: bool = False
+    sketch: bool = False
+    files: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`entry` is what `--json` prints. `sketch` holds the paths of a small plot."""
+
+    series: str
+    entry: str
+    sketch: dict[str, str] | None = None
+    fits: Fits | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+    seconds: float = 0.0
+
+
+def prepare_worker() -> None:
+    keep_to_one_core()
+    # Imports make most of the objects, and they all stay.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+def fit_each(chunk: Sequence[Series], wanted: Wanted, progress: Progress = silent) -> list[Outcome]:
+    return [_outcome(each, wanted, progress) for each in chunk]
+
+
+def fitted_alone(job: Job, progress: Progress = silent) -> Fits:
+    """BLAS rounds differently on several threads, and the numbers must not depend on who computes them."""
+    with _one_at_a_time, _libraries().limit(limits=1):
+        return run(job, progress)
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController()
+
+
+def not_fitted(series: str, reason: str) -> Outcome:
+    entry = {"format": FORMAT, "group": series, "error": reason, "models": [], "verdict": None, "findings": []}
+    return Outcome(series, to_json(entry))
+
+
+def _outcome(series: Series, wanted: Wanted, progress: Progress) -> Outcome:
+    if isinstance(series.job, str):
+        return not_fitted(series.name, series.job)
+    began = time.perf_counter()
+    try:
+        fits = fitted_alone(series.job, progress)
+        return Outcome(
+            series.name,
+            to_json({"format": FORMAT, "group": series.name, **fits.to_dict()}),
+            sketch(fits) if wanted.sketch else None,
+            fits if wanted.fits else None,
+            files_of(fits) if wanted.files else {},
+            time.perf_counter() - began,
+        )
+    except InputError as error:
+        return not_fitted(series.name, str(error))
+    except Exception as error:
+        return not_fitted(series.name, f"halfmax failed on {series.job.table.source}: {type(error).__name__}: {error}")
+
+
+def files_of(fits: Fits) -> dict[str, bytes]:
+    """As bytes, since a worker may be on another machine."""
+    with _one_at_a_time, tempfile.TemporaryDirectory(prefix="halfmax-") as scratch:
+        write_fits(fits, Path(scratch))
+        return {path.name: path.read_bytes() for path in Path(scratch).iterdir()}

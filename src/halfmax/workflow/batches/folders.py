@@ -1,0 +1,70 @@
+"""The result folder of a batch."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from halfmax.analysis.result import FORMAT
+from halfmax.reporting.batch_text import summary_rows
+from halfmax.reporting.sketches import sketch
+from halfmax.workflow import folders
+from halfmax.workflow.batches.groups import Groups
+from halfmax.workflow.batches.records import Records
+from halfmax.workflow.batches.series import INPUTS, Batch, stored_inputs
+from halfmax.workflow.exporting.spreadsheets import write_csv, write_workbook
+from halfmax.workflow.opening import open_job
+
+GROUPS, SUMMARY_CSV, SUMMARY_WORKBOOK = "groups", "summary.csv", "summary.xlsx"
+FILES = (*folders.FILES, SUMMARY_CSV, SUMMARY_WORKBOOK)
+
+
+def group_folder(index: int, name: str) -> str:
+    return f"{GROUPS}/{index + 1}-{_plain(name)}".strip("-")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower())[:40]
+
+
+def write_groups(groups: Groups, folder: Path) -> None:
+    """All but the series' own folders. Each file is written a series at a time."""
+    from halfmax.reporting.html import write_overview
+
+    jobs, records = groups.batch.jobs, groups.records
+    for index, (file, job) in enumerate(jobs.items()):
+        place = folder / INPUTS / f"{index + 1:0{len(str(len(jobs)))}}-{_plain(file)}".strip("-") if file else folder
+        folders.write_input(job.study, job.table, place)
+    with (folder / folders.RESULT_FILE).open("w", encoding="utf-8", newline="\n") as out:
+        out.write(f'{{"format": {FORMAT}, "groups": [')
+        out.writelines(f"{',' * bool(index)}\n{json.dumps(each)}" for index, each in enumerate(records))
+        out.write("\n]}\n")
+    headers = list(dict.fromkeys(key for row in summary_rows(records) for key in row))
+    headers.sort(key=lambda header: header in ("findings", "error"))
+    with (folder / SUMMARY_CSV).open("wb") as table:
+        write_csv(table, headers, summary_rows(records))
+    write_workbook(folder / SUMMARY_WORKBOOK, {"Summary": (headers, summary_rows(records))})
+    write_overview(folder / folders.REPORT_FILE, groups.title, records)
+
+
+def write_with_fits(groups: Groups, folder: Path) -> None:
+    """With a folder for each series if they are few, or if they were loaded from such."""
+    records = Records()
+    for record in groups.records:
+        name, place = record["group"], None
+        if name in groups and (groups.is_small or record["folder"]):
+            place = group_folder(len(records.places) - len(records.errors), name)
+            folders.write_fits(groups[name], folder / place)
+        records.add(record | {"folder": place})
+    write_groups(Groups(groups.batch, records, {}), folder)
+
+
+def read_groups(folder: Path, content: dict[str, Any]) -> Groups:
+    studies = stored_inputs(folder) or {"": folder}
+    groups = Groups(Batch({file: open_job(path, {}) for file, path in studies.items()}), Records(), {})
+    for entry in content["groups"]:
+        if entry["folder"] is not None:
+            groups.kept[entry["group"]] = fits = folders.read_fits(folder / entry["folder"])
+            entry["sketch"] = entry.get("sketch") or sketch(fits)
+        groups.records.add({"labels": {}, "sketch": None} | entry)
+    return groups

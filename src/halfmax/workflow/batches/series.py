@@ -1,0 +1,143 @@
+"""The series of a batch: each group of a table, each of several files, or each group of each file."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib.metadata import version
+from itertools import takewhile
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from halfmax.data.dataset import rows_by_label
+from halfmax.data.reading import Source, to_csv
+from halfmax.data.selection import column_meant, split_by
+from halfmax.errors import InputError, plural, quote
+from halfmax.reporting.contents import Origin
+from halfmax.workflow.opening import STUDY_FILE, Job, open_job
+from halfmax.workflow.preparation import excluded_rows, selected_rows
+from halfmax.workflow.settling import settled
+from halfmax.workflow.study import load_study
+
+MAX_SERIES = 200_000
+# Where the result folder of several files keeps each one's table and study.
+INPUTS = "inputs"
+
+
+@dataclass(frozen=True)
+class Series:
+    """`labels` say which file and which group it is. `job` is the reason, if it can't even be tried."""
+
+    name: str
+    labels: Mapping[str, str]
+    job: Job | str
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The `jobs` by the name of their file, or by no name if there is one. Files that can't be read are `refused`."""
+
+    jobs: Mapping[str, Job]
+    refused: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        job = next(iter(self.jobs.values()))
+        whole = job.study.title or job.table.source if "" in self.jobs else plural(len(self.jobs), "file")
+        return whole + (f", by {job.study.by.replace('+', ' and ')}" if job.study.by else "")
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [path for job in self.jobs.values() for path in job.inputs]
+
+    @cached_property
+    def series(self) -> dict[str, Series]:
+        found = {each.name: each for file, job in self.jobs.items() for each in _series_of(file, job)}
+        if len(found) > MAX_SERIES:
+            raise InputError(f"That is {len(found):,} series; a batch takes up to {MAX_SERIES:,}. Split it.")
+        return found | {file: Series(file, {"file": file}, reason) for file, reason in self.refused.items()}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that decides the numbers, so that a run is taken up again only by the same run."""
+        digest = hashlib.sha256(version("halfmax").encode())
+        for file, job in self.jobs.items():
+            for text in (file, job.study.to_toml(), to_csv(job.table), repr(job.table.rejected)):
+                digest.update(text.encode(errors="replace"))
+        return digest.hexdigest()[:16]
+
+
+def open_input(source: Source | Sequence[Source], options: Mapping[str, Any]) -> Job | Batch:
+    """A batch if there are several files, or groups that are to be fitted apart."""
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    if len(sources) == 1 and (stored := stored_inputs(sources[0])):
+        return _of_files(stored, options)
+    if len(sources) != 1:
+        return _of_files(_named(sources), options)
+    job = open_job(sources[0], options)
+    return job if job.study.by is None or job.study.is_joint else Batch({"": job})
+
+
+def stored_inputs(folder: object) -> dict[str, Path]:
+    """The studies in the result folder of several files, by their titles, which are those files' names."""
+    if not isinstance(folder, str | PathLike) or (Path(folder) / STUDY_FILE).exists():
+        return {}
+    return {load_study(path).title or "": path for path in sorted(Path(folder).glob(f"{INPUTS}/*/{STUDY_FILE}"))}
+
+
+def _named(sources: Sequence[Any]) -> dict[str, Path]:
+    """Each file by as little of its path as tells it from the others."""
+    if not sources or not all(isinstance(each, str | PathLike) for each in sources):
+        raise InputError("Several inputs must be one or more paths. Join DataFrames into one, and fit that with by.")
+    paths = [Path(each).resolve() for each in sources]
+    for path in (path for path, count in Counter(paths).items() if count > 1):
+        raise InputError(f"{quote(path.name)} is given twice. Give each file once.")
+    names = [path.name for path in paths]
+    if len(set(names)) < len(names):
+        shared = sum(1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*(each.parts for each in paths), strict=False)))
+        names = [Path(*path.parts[shared:]).as_posix() for path in paths]
+    return dict(zip(names, map(Path, sources), strict=True))
+
+
+def _of_files(paths: Mapping[str, Path], options: Mapping[str, Any]) -> Batch:
+    jobs, refused = {}, {}
+    for name, path in paths.items():
+        try:
+            job = open_job(path, options)
+            jobs[name] = replace(job, study=job.study.model_copy(update={"title": name}))
+            if job.study.is_joint:
+                raise InputError("Groups are fitted together within one study. List the files under its data.")
+            # A fault in a file's groups is that file's alone.
+            next(_series_of(name, jobs[name]))
+        except InputError as error:
+            jobs.pop(name, None)
+            refused[name] = str(error)
+    if not jobs:
+        raise InputError(next(iter(refused.values())))
+    return Batch(jobs, refused)
+
+
+def _series_of(file: str, job: Job) -> Iterator[Series]:
+    of_file = {"file": file} if file else {}
+    if job.study.by is None:
+        yield Series(file, of_file, job)
+        return
+    # All groups get one direction, gain and unit.
+    whole, table = settled(job.study, job.table)
+    rows, title = selected_rows(whole, table), job.study.title or job.table.source
+    columns = column_meant(rows, job.study.by).split("+")
+    # The command for all groups would not repeat one, and its own study file does.
+    origin = Origin(None, job.origin.files)
+    left_out = excluded_rows(whole, table)
+    excluded = rows_by_label(left_out.labels("+".join(columns))) if left_out else {}
+    for name, own in split_by(replace(rows, rejected=()), job.study.by).items():
+        hollow = left_out.take(excluded[name]) if left_out and name in excluded else None
+        changes: dict[str, Any] = {"by": None, "where": [], "exclude": [], "title": f"{title}, {job.study.by} {name}"}
+        labels = {column: str(own.labels(column)[0]) for column in columns}
+        part = Job(whole.model_copy(update=changes), replace(own, unselected=len(hollow or ())), (), job.optional_priors, origin, hollow)
+        yield Series(", ".join(filter(None, (file, name))), of_file | labels, part)
+    for group in job.table.rejected:
+        name = ", ".join(filter(None, (file, *group.labels.values())))
+        yield Series(name, of_file | group.labels, group.reason)
