@@ -182,3 +182,14 @@ def test_typing_is_saved_and_an_error_shows_beside_its_field(page):
     press(page, "Fit")
     expect(page.locator("[id='error-prior:km']")).to_be_visible(**SLOW)
     expect(page.get_by_label("km", exact=True)).to_have_value("10..1 parsecs")
+
+
+def test_an_older_tab_does_not_undo_what_was_typed_in_another(page, app):
+    address = app.origin + app.paste() + "data"
+    page.goto(address)
+    other = page.context.new_page()
+    other.goto(address)
+    other.locator("[name='unit:0']").fill("mM")
+    expect(other.locator("#saved")).to_have_text("Saved")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("[name='unit:0']")).to_have_value("mM")

@@ -20,6 +20,9 @@ from serving import PASTED_RATES, RATES, served
 import halfmax as hm
 from halfmax.data.sheets import open_sheets
 from halfmax.web.guard import MAX_REQUEST
+from halfmax.workflow import campaigns
+from halfmax.workflow.folders import to_json
+from halfmax.workflow.workspace.columns import with_headers
 from halfmax.workflow.workspace.examples import plate_export
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -180,6 +183,7 @@ def test_markup_stays_text(app):
         ("models", "enzyme", "lots"),
         ("models", "draws", "many"),
         ("models", "by", "nothing"),
+        ("models", "odds", "hil=2"),
         ("models", "prior:vmax", "Nonsense(1)"),
         ("models", "prior:absent", "1..2"),
         ("models", "formula:0", "rate = vmax*(substrate"),
@@ -202,6 +206,31 @@ def test_cells_without_headers_and_wide_tables_are_corrected_on_the_page(app):
     assert "6 readings. Columns: substrate (mM), rate" in app.send(study, "data", "data", roles).text
 
 
+@pytest.mark.parametrize(
+    ("above", "left", "right"), [("\t\n", "", ""), ("Tuesday's assay\t\n\t\n", "", ""), ("", "\t", ""), ("", "", "\t")]
+)
+def test_titles_and_empty_cells_around_two_bare_columns_do_no_harm(app, above, left, right):
+    cells = above + "\n".join(left + row.replace(".", ",") + right for row in PASTED_RATES.splitlines()[1:])
+    assert "15 readings. Columns: substrate, rate" in app.client.get(app.paste(cells) + "data").text
+
+
+@pytest.mark.parametrize("cells", ["\t1\t2\n0\t3\t4\n5\t6\t7", "time (s)\t\n1\t2\n3\t4", "1\n2\n3"])
+def test_no_headers_are_added_to_cells_that_may_have_their_own(cells):
+    assert with_headers(cells) == (cells, "")
+
+
+def test_the_x_column_of_a_prism_file_is_named_on_the_page(app):
+    def column(kind, title, values):
+        return f"<{kind}><Title>{title}</Title><Subcolumn><d>{'</d><d>'.join(values)}</d></Subcolumn></{kind}>"
+
+    columns = column("XColumn", "XX", "1248") + column("YColumn", "YY", "3567")
+    table = f'<Table TableType="XY" XFormat="numbers"><Title>Data</Title>{columns}</Table>'
+    study = app.upload("mine.pzfx", f"<GraphPadPrismFile>{table}</GraphPadPrismFile>")
+    page = app.client.get(study + "data")
+    assert (errors(page)["columns"].endswith("Say which below."), 'name="role:0"' in page.text) == (True, True)
+    assert "substrate (mM), rate" in app.send(study, "data", "data", {"role:0": "substrate", "unit:0": "mM"}).text
+
+
 def test_the_download_gives_the_same_numbers_from_the_command_line(app, halfmax, tmp_path):
     study = app.upload("reader.csv", plate_export())
     assert list(errors(app.work(study, "data", "fit"))) == ["layout"]
@@ -211,6 +240,7 @@ def test_the_download_gives_the_same_numbers_from_the_command_line(app, halfmax,
     assert "<iframe" in page.text
     assert "have changed" not in page.text
     assert "have changed" in app.send(study, "models", "result", {"seed": "8"}).text
+    assert "have changed" in app.client.get(study + "next").text
 
     folder = unpacked(app, study, tmp_path / "download")
     assert (folder / "source" / "data" / "reader.csv").read_text() == plate_export()
@@ -236,6 +266,40 @@ def test_typed_readings_become_rates_whatever_other_columns_are_empty(app):
     assert 'value="51,5"' not in app.client.get(study + "next").text
 
 
+def test_typed_readings_outlast_their_wells(app):
+    study = app.paste()
+    app.work(study, "models", "fit", ONE_MODEL)
+    page = app.work(study, "next", "wells", {"wells": "1", "candidates": "substrate=3"})
+    [name] = re.findall(r'name="(reading_[^"]+)"', page.text)
+    page = app.work(study, "next", "wells", {name: "27,5", "candidates": "substrate=40"})
+    assert "\n3\t27,5\n" in page.text
+
+
+def test_a_round_that_is_cancelled_once_stored_keeps_its_file(app):
+    study = app.paste()
+    hm.Campaign.start(app.path(study) / "campaign", hm.read(app.path(study) / "draft/data/pasted cells.txt"), wells=1)
+    app.send(study, "next", "round", {"wells": "96"}, {"round_file": ("tuesday.txt", SECOND_ROUND)})
+    app.wait(study, lambda state: state.get("stage", "").startswith("all rounds, "), pause=0.01)
+    app.client.post(study + "cancel")
+    assert (app.path(study) / "campaign/uploads/step-002/data/tuesday.txt").read_text() == SECOND_ROUND
+
+
+def test_a_round_is_fitted_once_for_its_decision_and_its_result(write, tmp_path, monkeypatch):
+    stages = []
+    campaign = hm.Campaign.start(tmp_path / "c", write(RATES), wells=1, progress=lambda stage, _: stages.append(stage))
+    assert any(stage.startswith("hill: ") for stage in stages)
+    first = campaign.fits()
+    hm.Campaign(tmp_path / "c").add(write(SECOND_ROUND, "second.txt"))
+    assert (len(first.data), len(campaign.fits().data)) == (15, 19)
+    campaign.drop(round=2)
+    afresh = hm.Campaign(tmp_path / "c").fits()
+    monkeypatch.delattr(campaigns, "run")
+    campaign.report()
+    fits = campaign.fits()
+    assert to_json(fits.to_dict()) == to_json(afresh.to_dict())
+    assert (fits.title, fits.study, fits.origin) == (afresh.title, afresh.study, afresh.origin)
+
+
 def test_a_result_of_the_command_line_becomes_a_campaign_that_it_opens(app, cli_result, halfmax, write, tmp_path):
     folder, study = shutil.copytree(cli_result, app.folder / "from the CLI"), "/studies/from%20the%20CLI/"
     assert study in app.client.get("/").text
@@ -250,6 +314,7 @@ def test_a_result_of_the_command_line_becomes_a_campaign_that_it_opens(app, cli_
     assert not (folder / "campaign").exists()
     page = app.work(study, "next", "round", {"round_cells": ""}, {"round_file": ("tuesday.txt", SECOND_ROUND)})
     assert "<iframe" in page.text
+    assert re.findall(r"<th>([a-z]+)", app.client.get(study + "next").text) == ["well", "substrate", "rate"]
     assert json.loads(halfmax("campaign", "status", folder / "campaign", "--json")[1])["measured_wells"] == 19
     download = unpacked(app, study, tmp_path / "download")
     assert numbers(halfmax("fit", download, "--json")[1]) == numbers((download / "result.json").read_text())

@@ -75,7 +75,7 @@ def submit(study: TheStudy, jobs: TheJobs, sent: TheForm, page: str) -> Response
         except InputError as error:
             draft.fault = Fault.of(error, "")
     if wish == "save":
-        return Response(status_code=204)
+        return Response(draft.digest, media_type="text/plain")
     if draft.fault:
         return go_to(study.name, page)
     work = {"fit": (jobs.fit, "result"), "wells": (jobs.choose_wells, "next"), "round": (jobs.add_round, "result")}

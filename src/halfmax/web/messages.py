@@ -12,6 +12,11 @@ _LABELS = {**LABELS, "columns": "Columns and units", "priors": "Priors", "layout
 _BROAD = ("", "file", "layout", "models", "goal", "round", "round_file", "round_cells")
 _REWORDINGS = (
     (r"Rates need headers like .*", "Rates need a substrate and a rate; curves need a time and a product or signal."),
+    (r"Say which, as in --column 'substrate \(uM\)=1'.*?'time \(min\)=1'\.", "Say which below."),
+    (
+        r"Give --layout FILE; .* writes one to fill in\.",
+        "For a plate, paint its layout. Otherwise say under “Columns and units” what the readings are.",
+    ),
     (r"'halfmax models' lists them all\. ", ""),
     (r"'halfmax convert EXPORT --template' writes one\.", ""),
     (r"Choose another folder with --out\.", "Move that file elsewhere, and try again."),
@@ -50,6 +55,8 @@ def _cause(fault: Fault, draft: Draft) -> str:
     if fault.field.startswith("round"):
         named = [f"round_{name}" for name in named if f"round_{name}" in LABELS or name == "layout"]
         named = ["round_layout"] * ("its layout" in fault.message) + named
+    elif "odds on" in fault.message:
+        named = ["odds", *named]
     elif re.search(r"\bpriors?\b", fault.message):
         words = re.findall(r"\w+(?:\[.+?\])?", fault.message)
         named = [f"prior:{word}" for word in words if draft.typed(f"prior:{word}")] + named

@@ -127,6 +127,12 @@ def page_of_fault(study: StudyFolder, otherwise: str) -> str:
     return places[0] if places and otherwise not in places else otherwise
 
 
+@router.get("/studies/{name}/version")
+def version(study: TheStudy) -> str:
+    """By this a page tells that another tab has changed its study."""
+    return study.draft().digest
+
+
 @router.get("/studies/{name}/progress")
 def progress(study: TheStudy, jobs: TheJobs) -> dict[str, Any]:
     if (running := jobs.running(study)) is None:
@@ -138,8 +144,11 @@ def progress(study: TheStudy, jobs: TheJobs) -> dict[str, Any]:
 def result(study: TheStudy, jobs: TheJobs) -> Response:
     if (running := jobs.running(study)) and running.kind != "wells":
         return go_to(study.name, "working")
-    is_stale = study.is_editable and study.is_fitted and has_changed_since_fit(study)
-    return _page("result", study, jobs, is_stale=is_stale, has_wells=rounds.next_wells(study) is not None)
+    return _page("result", study, jobs, is_stale=_is_stale(study), has_wells=rounds.next_wells(study) is not None)
+
+
+def _is_stale(study: StudyFolder) -> bool:
+    return study.is_editable and study.is_fitted and has_changed_since_fit(study)
 
 
 @router.get("/studies/{name}/next")
@@ -159,5 +168,6 @@ def next_wells(study: TheStudy, jobs: TheJobs) -> Response:
         goals=goals,
         rounds=rounds.sources_by_round(study),
         edge=EDGE,
+        is_stale=_is_stale(study),
         file=upload and upload.name,
     )

@@ -2,6 +2,8 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from halfmax.analysis.comparison import assessed
 from halfmax.analysis.result import FORMAT
 from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source, read_as
@@ -26,9 +29,10 @@ from halfmax.workflow.campaign_tables import carried, first_round, later_round, 
 from halfmax.workflow.opening import Job
 from halfmax.workflow.planning import is_planned
 from halfmax.workflow.proposals import check_aim, prior_fits, proposal_for
+from halfmax.workflow.revising import revision_findings
 from halfmax.workflow.rounds import aim_now, assumptions, check_new, counted_rounds, job_of, lasting_study
 from halfmax.workflow.running import Fits, run
-from halfmax.workflow.study import READING_OPTIONS, parse_study
+from halfmax.workflow.study import READING_OPTIONS, Study, parse_study
 from halfmax.workflow.writing import reporting_errors, write_report
 
 if TYPE_CHECKING:
@@ -75,11 +79,23 @@ class CampaignStatus:
         }
 
 
-class Campaign:
-    """An existing campaign; `Campaign.start` makes one. Each change gives the new status."""
+@dataclass
+class _Fitted:
+    """A step's fits: `ranked` by evidence alone for its decision, and `whole` as `fit` gives them."""
 
-    def __init__(self, folder: str | PathLike[str], *, progress: bool = True) -> None:
-        self.folder, self._progress = Path(folder), progress
+    step: tuple[int, int] | None = None
+    ranked: Fits | None = None
+    whole: Fits | None = None
+
+
+class Campaign:
+    """An existing campaign; `Campaign.start` makes one. Each change gives the new status.
+
+    `progress` says whether to show a bar, or is a function that gets each stage and the share of it that is done.
+    """
+
+    def __init__(self, folder: str | PathLike[str], *, progress: bool | Progress = True) -> None:
+        self.folder, self._progress, self._latest = Path(folder), progress, _Fitted()
         files.read_steps(self.folder)
 
     def __repr__(self) -> str:
@@ -87,7 +103,12 @@ class Campaign:
 
     @staticmethod
     def start(
-        folder: str | PathLike[str], data: Source, models: Any = None, *, progress: bool = True, **options: Any
+        folder: str | PathLike[str],
+        data: Source,
+        models: Any = None,
+        *,
+        progress: bool | Progress = True,
+        **options: Any,
     ) -> "Campaign":
         """From a first round, or from a table whose readings are still empty.
 
@@ -173,7 +194,7 @@ class Campaign:
         status = self.status()
         fits, goes_on = self._fitted(status.steps), status.wells and not status.stop
         fits.origin = Origin(shlex.join(["halfmax", "campaign", "report", f"./{self.folder.absolute().name}"]))
-        with progress_bar(wanted=self._progress) as progress:
+        with self._showing() as progress:
             plan = proposal_for(fits, aim_now(status.steps), progress).plan if goes_on else ""
             page = report_of(fits, progress, plan=plan, campaign=status.to_dict())
         return write_report(Path(path or self.folder / "report.html"), page)
@@ -196,13 +217,30 @@ class Campaign:
             status = self._change(partial(_following, action="add", source=table.source, aim={}, table=table))
         return status
 
+    def _showing(self) -> AbstractContextManager[Progress]:
+        return nullcontext(self._progress) if callable(self._progress) else progress_bar(wanted=self._progress)
+
+    def _remembered(self, steps: list[Step]) -> _Fitted:
+        """The time tells the last step from its namesake in a campaign that was started afresh in this folder."""
+        step = len(steps), (files.step_folder(self.folder, len(steps)) / files.STEP_FILE).stat().st_mtime_ns
+        if self._latest.step != step:
+            self._latest = _Fitted(step)
+        return self._latest
+
     def _fitted(self, steps: list[Step]) -> Fits:
-        job = job_of(steps)
-        study = job.study.model_copy(update={"title": job.study.title or f"Campaign {self.folder.absolute().name}"})
-        with progress_bar(wanted=self._progress) as progress:
-            fits = run(Job(study, job.table), progress)
-        fits.findings += assumptions(steps, job.table)
-        return fits
+        known = self._remembered(steps)
+        if known.whole is None:
+            job = job_of(steps)
+            titled = {"title": job.study.title or f"Campaign {self.folder.absolute().name}"}
+            with self._showing() as progress:
+                if known.ranked is None:
+                    fits = run(Job(job.study.model_copy(update=titled), job.table), progress)
+                else:
+                    fits = _with_predictions(known.ranked, known.ranked.study.model_copy(update=titled), progress)
+            fits.findings += assumptions(steps, job.table)
+            known.whole = fits
+        # A report gives its fits an origin of its own.
+        return copy(known.whole)
 
     def _change(self, next_step: Callable[[list[Step]], Step]) -> CampaignStatus:
         with files.locked(self.folder):
@@ -215,8 +253,8 @@ class Campaign:
         steps = files.read_steps(self.folder)
         if steps[-1].decision is not None:
             return steps
-        with progress_bar(wanted=self._progress) as progress:
-            files.write_decision(self.folder, *_decision(steps, progress))
+        with self._showing() as progress:
+            files.write_decision(self.folder, *_decision(steps, progress, self._remembered(steps)))
         return files.read_steps(self.folder)
 
 
@@ -244,7 +282,14 @@ def _checked(steps: list[Step], optional_priors: frozenset[str] = frozenset()) -
     return step
 
 
-def _decision(steps: list[Step], progress: Progress) -> tuple[dict[str, Any], Dataset | None]:
+def _with_predictions(ranked: Fits, study: Study, progress: Progress) -> Fits:
+    """What `run` leaves out unless it is `predictive`, added without fitting again."""
+    fits = Fits(study, ranked.table, list(ranked.values()), None, assessed(ranked.hypotheses, progress))
+    fits.findings += revision_findings(fits, study, ranked.table, progress)
+    return fits
+
+
+def _decision(steps: list[Step], progress: Progress, known: _Fitted) -> tuple[dict[str, Any], Dataset | None]:
     """A failure is recorded too. Otherwise it would recur at every command, and no later step could mend it."""
     job = job_of(steps)
     entry: dict[str, Any] = {"format": FORMAT, "round": sum(each.is_round for each in steps), "measured_wells": 0}
@@ -253,7 +298,7 @@ def _decision(steps: list[Step], progress: Progress) -> tuple[dict[str, Any], Da
         if is_planned(job.table):
             fits = prior_fits(job, steps[-1].aim)
         else:
-            fits = run(job, progress, predictive=False)
+            fits = known.ranked = run(job, progress, predictive=False)
             fits.findings += assumptions(steps, job.table)
             content = fits.to_dict()
             entry |= {key: content[key] for key in ("verdict", "models", "findings")}

@@ -39,7 +39,7 @@ function keepDraft(form) {
     for (const input of all("[type=file]", form)) body.delete(input.name);
     body.set("do", "save");
     const send = () => fetched(form.action, { method: "POST", body, keepalive }).then(
-      () => say("Saved"),
+      async (response) => { form.dataset.draft = await response.text(); say("Saved"); },
       () => { isDirty = true; say("Not saved: is halfmax still running?", true); },
     );
     return (latest = keepalive ? send() : latest.then(send));
@@ -54,6 +54,16 @@ function keepDraft(form) {
     if (text && mine === renewals && !isLeaving) renewParts(new DOMParser().parseFromString(text, "text/html"));
   }
 
+  // A page sends all its fields, so one that is out of date would undo what was typed in another tab.
+  async function catchUp() {
+    await latest;
+    const known = form.dataset.draft, saving = latest;
+    const stored = await fetched(form.dataset.version).then((response) => response.json(), () => known);
+    if (stored !== known && saving === latest && !isDirty && !isLeaving) location.reload();
+  }
+
+  addEventListener("focus", catchUp);
+  addEventListener("blur", () => save());
   form.addEventListener("input", ({ target }) => {
     if (!target.name || target.type === "file") return;
     isDirty = true;

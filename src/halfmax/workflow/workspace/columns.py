@@ -69,12 +69,13 @@ def columns_named(draft: Draft, path: Path) -> dict[str, str | int]:
     roles, units = draft.family("role"), draft.family("unit")
     if not roles and not units:
         return {}
-    headers = first_cells(path, draft.typed("sheet")).headers
+    # A Prism file's cells aren't shown, but its X column can be named.
+    headers = first_cells(path, draft.typed("sheet")).headers or [""]
     columns: dict[str, str | int] = {}
     counts, seen = Counter(roles[key] for key in roles if key.isdecimal()), Counter[str]()
     for index, header in enumerate(headers):
         role, unit = roles.get(str(index), ""), units.get(str(index))
-        if not role and not unit:
+        if not (role or (unit and header)):
             continue
         seen[role] += 1
         if counts[role] > 1 and role in CONDITIONS:
@@ -94,10 +95,23 @@ def _with_unit(name: str, unit: str | None) -> str:
 
 def with_headers(text: str) -> tuple[str, str]:
     """Pasted cells with a row of headers if they came without, and a sentence that says so."""
-    first = text.lstrip("\r\n").partition("\n")[0].rstrip("\r").split("\t")
-    if len(first) < 2 or not is_number(first[0].strip()) or not all(is_number(cell.strip()) for cell in first if cell):
+    lines = text.split("\n")
+    rows = [[cell.strip() for cell in line.split("\t")] for line in lines]
+    start = next((index for index, row in enumerate(rows) if any(row) and not _is_title(row)), 0)
+    first = [cell for cell in rows[start] if cell]
+    used = sorted({index for row in rows[start:] for index, cell in enumerate(row) if cell})
+    # Numbers beside an empty corner are the headers of a wide table.
+    if len(used) < 2 or rows[start][used[0]] != first[0] or not all(map(is_number, first)):
         return text, ""
-    if len(first) == 2:
-        return f"substrate\trate\n{text}", "The cells had no headers, so they are taken as substrate and rate."
-    headers = "\t".join(f"column {chr(ord('A') + index % 26) * (1 + index // 26)}" for index in range(len(first)))
-    return f"{headers}\n{text}", "The cells had no headers. Say below what each column holds."
+    if len(used) == 2:
+        names, remark = dict(zip(used, ("substrate", "rate"), strict=True)), ", so they are taken as substrate and rate"
+    else:
+        names = {index: f"column {chr(ord('A') + index % 26) * (1 + index // 26)}" for index in used}
+        remark = ". Say below what each column holds"
+    headers = "\t".join(names.get(index, "") for index in range(used[-1] + 1))
+    return "\n".join([*lines[:start], headers, *lines[start:]]), f"The cells had no headers{remark}."
+
+
+def _is_title(row: list[str]) -> bool:
+    """One cell of text, in the first column, that names no quantity."""
+    return not any(row[1:]) and not is_number(row[0]) and not any(Cells(row[:1], [], []).roles)

@@ -13,7 +13,7 @@ from halfmax.workflow.workspace import tasks
 from halfmax.workflow.workspace.drafts import FieldError
 from halfmax.workflow.workspace.inputs import write_source
 from halfmax.workflow.workspace.previews import preview
-from halfmax.workflow.workspace.rounds import aim_of, aim_options, forget_round, write_round
+from halfmax.workflow.workspace.rounds import aim_of, aim_options, forget_round, keep_typed_readings, write_round
 from halfmax.workflow.workspace.studies import StudyFolder
 from halfmax.workflow.workspace.workers import Task, Workers
 
@@ -87,13 +87,15 @@ class Jobs:
 
     def _start(self, study: StudyFolder, kind: Kind, cause: str, work: Callable[..., None], *arguments: Any) -> None:
         before = study.result
+        if kind != "round":
+            keep_typed_readings(study)
 
         def ended(task: Task) -> None:
-            shutil.rmtree(study.path / tasks.PENDING, ignore_errors=True)
             # A folder that can't be written any more says so on the next page.
-            with suppress(InputError):
+            with suppress(InputError, OSError):
                 # A round is stored before it is fitted, so it may be there even if the task was cancelled.
                 _record(study, task, has_new_round=kind == "round" and study.result != before)
+            shutil.rmtree(study.path / tasks.PENDING, ignore_errors=True)
 
         self._latest[study] = Running(kind, self.workers.start(work, study.path, *arguments, cause=cause, then=ended))
 
@@ -103,4 +105,5 @@ def _record(study: StudyFolder, task: Task, *, has_new_round: bool) -> None:
         with study.editing() as draft:
             draft.fault = task.fault
             if has_new_round:
+                tasks.keep_round_files(study)
                 forget_round(study, draft)

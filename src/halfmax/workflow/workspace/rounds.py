@@ -48,7 +48,8 @@ class NextWells:
         columns = list(zip(*self.rows, strict=False))
         empty = {column_name(column[0]): column for column in columns if not any(column[1:])}
         readings = response_of(list(empty)) or (next(iter(empty)) if len(empty) == 1 else None)
-        filled = [column for column in columns if any(column[1:])]
+        # A campaign numbers its rounds itself.
+        filled = [column for column in columns if any(column[1:]) and column_name(column[0]) != "round"]
         return [list(row) for row in zip(*filled, empty[readings], strict=True)] if readings else []
 
     @property
@@ -144,6 +145,18 @@ def _typed_table(draft: Draft, wells: NextWells | None) -> str:
 
 def forget_round(study: StudyFolder, draft: Draft) -> None:
     """Once it is a part of the campaign."""
-    kinds = {name.partition(":")[0] for name in draft.fields if name.startswith("reading_")}
-    draft.forget(*kinds, "round_cells", "round_layout", "round_where", "round_exclude")
+    _forget_readings(draft)
+    draft.forget("round_cells", "round_layout", "round_where", "round_exclude")
     study.drop_upload(ROUND)
+
+
+def keep_typed_readings(study: StudyFolder) -> None:
+    """Before their wells are replaced, they move with those to the box for pasted cells."""
+    if typed := _typed_table(study.draft(), next_wells(study)):
+        with study.editing() as draft:
+            draft.fields["round_cells"] = "\n".join(filter(None, (draft.fields.get("round_cells"), typed)))
+            _forget_readings(draft)
+
+
+def _forget_readings(draft: Draft) -> None:
+    draft.forget(*{name.partition(":")[0] for name in draft.fields if name.startswith("reading_")})

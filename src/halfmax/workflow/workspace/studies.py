@@ -183,7 +183,7 @@ def _state(study: StudyFolder) -> tuple[str, str]:
         decision = json.loads((decided / campaign_files.DECISION_FILE).read_bytes())
         return plural(decision["round"], "round"), (decision["verdict"] or {}).get("sentence", "")
     if not study.is_fitted:
-        return "draft", ""
+        return "draft", study.name
     content = json.loads((study.result / RESULT_FILE).read_bytes())
     if "groups" in content:
         return "fitted", f"{plural(len(content['groups']), 'group')}."

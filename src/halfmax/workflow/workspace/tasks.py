@@ -8,6 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from halfmax.data.units import unit_text
+from halfmax.inference.sample import Progress
 from halfmax.models.priors import Prior
 from halfmax.reporting.phrases import pretty_unit
 from halfmax.workflow.aims import Aim
@@ -49,16 +50,6 @@ def choose_wells(tell: Teller, folder: Path, aim: Aim) -> None:
     proposed(fits_or_job(StudyFolder(folder).result, {}), aim, tell.progress).save(folder / NEXT)
 
 
-class _FittedOnce(Campaign):
-    """Its report and its result folder share one fit."""
-
-    _fits: Fits | None = None
-
-    def _fitted(self, steps: list[Step]) -> Fits:
-        self._fits = self._fits or super()._fitted(steps)
-        return self._fits
-
-
 def add_round(tell: Teller, folder: Path, data: Path, reading: dict[str, Any], aim: dict[str, Any]) -> None:
     """The first one added makes the study a campaign, which appears only once that round is in it."""
     place = StudyFolder(folder).campaign or folder / PENDING / CAMPAIGN
@@ -66,12 +57,22 @@ def add_round(tell: Teller, folder: Path, data: Path, reading: dict[str, Any], a
         source = folder / SOURCE if (folder / SOURCE / STUDY_FILE).exists() else folder
         _check_second_round(source, data, reading)
         tell.progress("starting a campaign from the first round", 0)
-        Campaign.start(place, source, progress=False, **aim)
-    tell.progress("fitting all rounds and choosing the next wells", 0)
-    Campaign(place, progress=False).add(data, **reading, **aim)
-    place = place.rename(folder / CAMPAIGN) if is_new else place
-    _copy(folder / PENDING / ROUND, place / UPLOADS / step_folders(place)[-1].name)
-    report_campaign(tell, folder)
+        Campaign.start(place, source, progress=_about("the first round", tell), **aim)
+    tell.progress("reading the round", 0)
+    campaign = Campaign(place, progress=_about("all rounds", tell))
+    campaign.add(data, **reading, **aim)
+    if is_new:
+        campaign.folder = place.rename(folder / CAMPAIGN)
+    _report(tell, folder, campaign)
+
+
+def keep_round_files(study: StudyFolder) -> None:
+    """Those of the round that was just stored, as they came."""
+    _copy(study.path / PENDING / ROUND, study.reports / UPLOADS / step_folders(study.reports)[-1].name)
+
+
+def _about(subject: str, tell: Teller) -> Progress:
+    return lambda stage, share: tell.progress(f"{subject}, {stage}", share)
 
 
 def _check_second_round(source: Path, data: Path, reading: dict[str, Any]) -> None:
@@ -83,22 +84,22 @@ def _check_second_round(source: Path, data: Path, reading: dict[str, Any]) -> No
 
 def drop_round(tell: Teller, folder: Path, number: int) -> None:
     tell.progress("fitting the other rounds and choosing the next wells", 0)
-    Campaign(StudyFolder(folder).reports, progress=False).drop(round=number)
-    report_campaign(tell, folder)
+    campaign = Campaign(StudyFolder(folder).reports, progress=tell.progress)
+    campaign.drop(round=number)
+    _report(tell, folder, campaign)
 
 
 def report_campaign(tell: Teller, folder: Path) -> None:
-    study = StudyFolder(folder)
-    tell.progress("checking the fit to all rounds", 0)
-    campaign = _FittedOnce(study.reports, progress=False)
+    tell.progress("fitting all rounds", 0)
+    _report(tell, folder, Campaign(StudyFolder(folder).reports, progress=tell.progress))
+
+
+def _report(tell: Teller, folder: Path, campaign: Campaign) -> None:
     fits = campaign.fits()
     _answer(tell, fits)
     _forget_next_wells(folder)
-    origin = fits.origin
     campaign.report()
-    # The campaign's report names its own command, which is not that of the result folder.
-    fits.origin = origin
-    save_result(fits, study.result)
+    save_result(fits, StudyFolder(folder).result)
 
 
 def default_priors(_tell: Teller, folder: Path) -> dict[str, dict[str, str]]:
