@@ -116,9 +116,15 @@ def _about_parameter(
 
 
 def _least_known(hypothesis: Hypothesis) -> str:
+    """A level that may be zero is never known to a small share of itself, and a dose response is run for its IC50."""
+    if "ic50" in hypothesis.constants:
+        return "ic50"
     draws = hypothesis.quantities(None)
     widths = {
-        name: np.ptp(np.quantile(draws[name], [0.1, 0.9])) / abs(np.median(draws[name]))
+        name: (
+            np.ptp(np.sign(draws[name])) == 0,
+            np.ptp(np.quantile(draws[name], [0.1, 0.9])) / abs(np.median(draws[name])),
+        )
         for name in hypothesis.constants
     }
     if not widths:

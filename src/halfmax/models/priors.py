@@ -43,7 +43,11 @@ class Prior:
     def text(self, digits: int | None = None) -> str:
         if self.family == _FIXED:
             return to_text(self.arguments["value"], digits)
-        return f"{self.family}({', '.join(f'{key}={to_text(value, digits)}' for key, value in self.arguments.items())})"
+        shown = dict(self.arguments)
+        if digits and self.family == "LogNormal" and isinstance(centre := shown.get("mu"), Number):
+            # The logarithm of 1 may come out as 4e-16.
+            shown["mu"] = Number(round(centre.value, 9) + 0.0)
+        return f"{self.family}({', '.join(f'{key}={to_text(value, digits)}' for key, value in shown.items())})"
 
     def resolve(self, conditions: Mapping[str, float] | None = None) -> Distribution:
         values = {

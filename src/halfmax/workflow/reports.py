@@ -58,9 +58,7 @@ def _next_wells(fits: Fits, progress: Progress) -> Plan | str:
     try:
         is_settled = verdict and verdict.probability >= SURE and not fits.ranking.unranked
         asked = _best_alone(fits) if is_settled else fits
-        # A plateau near zero is never known to a small share of itself, and is not what a dose response is run for.
-        has_ic50 = len(asked) == 1 and any(each.name == "ic50" for each in fits.best.model.parameters)
-        return proposal_for(asked, Aim(goal="ic50" if has_ic50 else None, wells=USUAL_WELLS), progress).plan
+        return proposal_for(asked, Aim(wells=USUAL_WELLS), progress).plan
     except (InputError, ArithmeticError, ValueError) as error:
         # The fits must be saved whatever becomes of this.
         return f"No wells could be chosen. {error}"

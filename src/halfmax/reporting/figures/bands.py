@@ -45,8 +45,9 @@ def x_column(fit: Fit) -> str:
 
 
 def is_logarithmic(data: Dataset, name: str) -> bool:
-    values = data.numbers(name)
-    return bool(not data.has_curves and values.min() >= 0 and values.max() > 100 * values[values > 0].min())
+    """On a log scale a hyperbola looks cooperative, so the usual eight twofold dilutions of a substrate stay linear."""
+    values, fold = data.numbers(name), 300 if name == "substrate" else 100
+    return bool(not data.has_curves and values.min() >= 0 and values.max() > fold * values[values > 0].min())
 
 
 @remembered
