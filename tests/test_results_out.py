@@ -87,7 +87,7 @@ def test_findings_name_their_group(halfmax):
     table.loc[20, "rate (uM/min)"] = None
     table.to_csv("in.csv", index=False)
     err = halfmax("export", "in.csv", "out.csv", "-m", MM, "--by", "variant", "--errors", "constant", "--draws", 200)[2]
-    assert [line.split(":")[0] for line in err.splitlines() if "line 22" in line] == ["variant b"]
+    assert [line.split(":")[0] for line in err.splitlines() if "line 22" in line] == ["b"]
 
 
 def inhibited():

@@ -1,5 +1,6 @@
 """Concentrations that a table gives only indirectly: as logarithms, or as the first reading of the substrate."""
 
+import math
 import re
 
 import numpy as np
@@ -14,7 +15,7 @@ from halfmax.data.units import is_unit
 from halfmax.errors import InputError, quote
 
 _LOGARITHM = re.compile(r"(log_?10|log_?2|log|ln)(?![^\W_])(.+)", re.IGNORECASE | re.DOTALL)
-_BASES = {"log2": 2.0, "ln": float(np.e)}
+_BASES = {"log2": 2.0, "ln": math.e}
 _LARGEST_POWER = 50
 
 

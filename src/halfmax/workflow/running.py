@@ -4,15 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from halfmax.analysis.comparison import Assessment, assessed
 from halfmax.analysis.determination import with_determination
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.potency import with_bounded_potency
 from halfmax.analysis.result import Result
 from halfmax.data.dataset import Dataset
-from halfmax.data.selection import selected
 from halfmax.inference.fit import Fit, fit_problem
 from halfmax.inference.hypothesis import OwnHypothesis
 from halfmax.inference.sample import Progress, silent
@@ -37,7 +34,10 @@ class Fits(Result):
         origin: Origin | None = None,
         excluded: Dataset | None = None,
     ) -> None:
-        left_out: dict[str, Any] = {"excluded": excluded or excluded_rows(study, table), "unfitted_wells": study.unfitted_wells}
+        left_out: dict[str, Any] = {
+            "excluded": excluded or excluded_rows(study, table),
+            "unfitted_wells": study.unfitted_wells,
+        }
         fits = [replace(fit, **left_out) for fit in fits]
         super().__init__(study.title or table.source, fits, findings, assessments, study.odds)
         self.study, self.table, self.notes, self.origin = study, table, study.notes, origin or Origin()

@@ -96,7 +96,9 @@ def _named(sources: Sequence[Any]) -> dict[str, Path]:
         raise InputError(f"{quote(path.name)} is given twice. Give each file once.")
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
-        shared = sum(1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*(each.parts for each in paths), strict=False)))
+        shared = sum(
+            1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*(each.parts for each in paths), strict=False))
+        )
         names = [Path(*path.parts[shared:]).as_posix() for path in paths]
     return dict(zip(names, map(Path, sources), strict=True))
 
@@ -136,7 +138,14 @@ def _series_of(file: str, job: Job) -> Iterator[Series]:
         hollow = left_out.take(excluded[name]) if left_out and name in excluded else None
         changes: dict[str, Any] = {"by": None, "where": [], "exclude": [], "title": f"{title}, {job.study.by} {name}"}
         labels = {column: str(own.labels(column)[0]) for column in columns}
-        part = Job(whole.model_copy(update=changes), replace(own, unselected=len(hollow or ())), (), job.optional_priors, origin, hollow)
+        part = Job(
+            whole.model_copy(update=changes),
+            replace(own, unselected=len(hollow or ())),
+            (),
+            job.optional_priors,
+            origin,
+            hollow,
+        )
         yield Series(", ".join(filter(None, (file, name))), of_file | labels, part)
     for group in job.table.rejected:
         name = ", ".join(filter(None, (file, *group.labels.values())))
