@@ -57,7 +57,7 @@ def on_mechanism(rules: Rules, best: str, probability: float, objection: str | N
         stop = probability >= SURE
         # Rounded down, so that it never reads as the mark that it misses.
         shown = "over 0.999" if probability > 0.999 else f"{np.floor(1000 * probability) / 1000:.3f}"
-        reason = f"{best} has a probability of {shown}, and {SURE} is enough"
+        reason = f"{best} has a probability of {shown}, and {SURE} {'is' if stop else 'would be'} enough"
     if stop and objection:
         stop, reason = False, objection
     return within_budget(rules, Decision(stop, reason, evpi))
@@ -71,7 +71,10 @@ def on_parameter(rules: Rules, name: str, draws: Floats, weights: Floats, object
     known = f"{name} is known to ±{reached:.1%}" if reached < 1 else f"{name} is still open"
     if rules.precision is None:
         return within_budget(rules, Decision(False, f"{known}, {NO_PRECISION}"))
-    return within_budget(rules, Decision(reached <= rules.precision, f"{known}, and ±{rules.precision:.1%} is enough"))
+    stop = reached <= rules.precision
+    return within_budget(
+        rules, Decision(stop, f"{known}, and ±{rules.precision:.1%} {'is' if stop else 'would be'} enough")
+    )
 
 
 def within_budget(rules: Rules, decision: Decision) -> Decision:
