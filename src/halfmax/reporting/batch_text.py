@@ -147,13 +147,18 @@ def constants_of(model: Record) -> list[Any]:
 
 
 def batch_text(title: str, records: Iterable[Record]) -> str:
-    whole, rows = Overview.of(records), []
+    whole = Overview.of(records)
+    rows: dict[str, list[list[str]]] = {}
     for (model, name, unit), ranked in whole.ranked.items():
         middles = np.quantile([each[0] for each in ranked.values], [0, 0.5, 1]).tolist()
         cells = [rounded(each, abs(each) / 10) for each in middles]
-        rows.append([model, name, f"{len(ranked.names):,}", *cells, unit, ranked.names[ranked.order[0]][:20]])
-    lines = [printable(title), wrapped(f"{whole.sentence} {whole.samplers_sentence}"), ""]
-    lines += [table_text(["model", "", "determined in", "lowest", "median", "highest", "unit", "highest in"], rows)]
+        rows.setdefault(model, []).append(
+            [name, f"{len(ranked.names):,}", *cells, unit, ranked.names[ranked.order[0]][:20]]
+        )
+    lines = [printable(title), wrapped(f"{whole.sentence} {whole.samplers_sentence}")]
+    for model, own in rows.items():
+        headers = ["", "determined in", "lowest", "median", "highest", "unit", "highest in"]
+        lines += ["", printable(model), table_text(headers, own)]
     if whole.codes:
         lines += [
             "",

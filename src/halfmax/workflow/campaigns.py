@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from halfmax.analysis.comparison import assessed
 from halfmax.analysis.result import FORMAT
 from halfmax.data.dataset import Dataset
 from halfmax.data.reading import Source, read_as
@@ -29,10 +28,9 @@ from halfmax.workflow.campaign_tables import carried, first_round, later_round, 
 from halfmax.workflow.opening import Job
 from halfmax.workflow.planning import is_planned
 from halfmax.workflow.proposals import check_aim, prior_fits, proposal_for
-from halfmax.workflow.revising import revision_findings
 from halfmax.workflow.rounds import aim_now, assumptions, check_new, counted_rounds, job_of, lasting_study
-from halfmax.workflow.running import Fits, run
-from halfmax.workflow.study import READING_OPTIONS, Study, parse_study
+from halfmax.workflow.running import Fits, compared, run
+from halfmax.workflow.study import READING_OPTIONS, parse_study
 from halfmax.workflow.writing import reporting_errors, write_report
 
 if TYPE_CHECKING:
@@ -236,7 +234,8 @@ class Campaign:
                 if known.ranked is None:
                     fits = run(Job(job.study.model_copy(update=titled), job.table), progress)
                 else:
-                    fits = _with_predictions(known.ranked, known.ranked.study.model_copy(update=titled), progress)
+                    resolved = Job(known.ranked.study.model_copy(update=titled), known.ranked.table)
+                    fits = compared(resolved, list(known.ranked.values()), progress)
             fits.findings += assumptions(steps, job.table)
             known.whole = fits
         # A report gives its fits an origin of its own.
@@ -280,13 +279,6 @@ def _checked(steps: list[Step], optional_priors: frozenset[str] = frozenset()) -
     step = replace(steps[-1], study=lasting_study(steps, optional))
     check_aim(job_of([*steps[:-1], step]), step.aim)
     return step
-
-
-def _with_predictions(ranked: Fits, study: Study, progress: Progress) -> Fits:
-    """What `run` leaves out unless it is `predictive`, added without fitting again."""
-    fits = Fits(study, ranked.table, list(ranked.values()), None, assessed(ranked.hypotheses, progress))
-    fits.findings += revision_findings(fits, study, ranked.table, progress)
-    return fits
 
 
 def _decision(steps: list[Step], progress: Progress, known: _Fitted) -> tuple[dict[str, Any], Dataset | None]:

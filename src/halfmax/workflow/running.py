@@ -61,10 +61,15 @@ def run(job: Job, progress: Progress = silent, *, predictive: bool = True) -> Fi
     for problem in problems:
         named = _named(progress, problem.model.name)
         fits.append(with_determination(with_bounded_potency(fit_problem(problem, study.settings, named)), named))
+    return compared(replace(job, study=study, table=table), fits, progress, predictive=predictive)
+
+
+def compared(job: Job, fits: Sequence[Fit], progress: Progress, *, predictive: bool = True) -> Fits:
+    """The fits of a job whose defaults are filled in, with their ranking and findings."""
     assessments = assessed([OwnHypothesis(fit) for fit in fits], progress, predictive=predictive)
-    result = Fits(study, table, fits, None, assessments, job.origin, job.excluded)
+    result = Fits(job.study, job.table, fits, None, assessments, job.origin, job.excluded)
     if predictive:
-        result.findings += revision_findings(result, study, table, progress)
+        result.findings += revision_findings(result, job.study, job.table, progress)
     return result
 
 

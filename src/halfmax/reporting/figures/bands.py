@@ -70,8 +70,8 @@ def series_of(fit: Fit, signal: str, x: str | None = None) -> list[Series]:
     elif len(fit.model.jumps) > 3 and len(groups) <= 24:
         # Doses during a curve give it teeth.
         count *= 4
-    grids = [_grid(fit, x, rows, count) for _, rows in groups]
-    design = _design(fit, x, dict(groups), grids)
+    grids = [grid_of(fit, x, rows, count) for _, rows in groups]
+    design = design_for(fit, x, dict(groups), grids)
     problem, values = fit.carried_to(design, draws := fit.problem.affordable(_DRAWS))
     expected = problem.predict(values)
     low, line, high = np.quantile(expected, [0.025, 0.5, 0.975], axis=0).reshape(3, -1, count)
@@ -90,7 +90,7 @@ def series_of(fit: Fit, signal: str, x: str | None = None) -> list[Series]:
 
 def prior_curves(fit: Fit, series: Series) -> Floats:
     """By draw, along the series' grid, with the constants from their priors. Baselines stay as they were fitted."""
-    design = _design(fit, x_column(fit), {series.label: series.rows}, [series.grid])
+    design = design_for(fit, x_column(fit), {series.label: series.rows}, [series.grid])
     problem, values = fit.carried_to(design, _PRIOR_CURVES)
     constants = problem.layout.positions_of("constant")
     values[:, constants] = problem.sample_prior(len(values), fit.settings.random("prior"))[:, constants]
@@ -117,7 +117,7 @@ def excluded_points(fit: Fit, signal: str) -> dict[str, Floats]:
     return {label: points[:, rows] for label, rows in rows_by_label(labels).items()}
 
 
-def _design(fit: Fit, x: str, groups: dict[str, Integers], grids: list[Floats]) -> dict[str, np.ndarray]:
+def design_for(fit: Fit, x: str, groups: dict[str, Integers], grids: list[Floats]) -> dict[str, np.ndarray]:
     data, count = fit.data, len(grids[0])
     firsts = np.repeat([rows[0] for rows in groups.values()], count)
     conditions = {name: data.columns[name].values[firsts] for name in data.names if name != data.response}
@@ -139,7 +139,7 @@ def _described(fit: Fit, data: Dataset, x: str) -> np.ndarray:
     return np.array([", ".join(row) for row in zip(*parts, strict=True)] or [""] * len(data), dtype=object)
 
 
-def _grid(fit: Fit, x: str, rows: Integers, count: int) -> Floats:
+def grid_of(fit: Fit, x: str, rows: Integers, count: int) -> Floats:
     data = fit.data
     if data.has_curves:
         times = data.numbers(x)[rows[data.fitted[rows]]]
@@ -148,4 +148,4 @@ def _grid(fit: Fit, x: str, rows: Integers, count: int) -> Floats:
     values = data.numbers(x)
     if is_logarithmic(data, x):
         return np.geomspace(values[values > 0].min(), values.max(), count)
-    return np.linspace(values.min(), values.max(), count)
+    return np.asarray(values.min() + np.ptp(values) * np.linspace(0, 1, count) ** 2)
