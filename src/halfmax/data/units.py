@@ -1,16 +1,19 @@
-"""Units as the user wrote them. Pint is loaded only when two different units must be converted."""
+"""Units as the user wrote them. Pint is slow to load, so it converts only those that are not everyday ones."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from halfmax.errors import InputError, quote
 
-TIME_SYMBOLS = ("ms", "s", "min", "h", "d")
+SECONDS_IN = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+TIME_SYMBOLS = tuple(SECONDS_IN)
+PREFIX_EXPONENTS = {"": 0.0, "m": -3.0, "u": -6.0, "n": -9.0, "p": -12.0, "f": -15.0, "k": 3.0}
+NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 
 _SPELLINGS = {
     **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
@@ -26,42 +29,20 @@ _SPELLINGS = {
 _CAPITALS = {"MM": "mM", "NM": "nM", "PM": "pM", "S": "s", "MG": "mg", "UG": "ug", "NG": "ng"}
 _FACTOR = re.compile(r"([^\W\d_]+\d{3}|[^\W\d_]+|%)(?:\^?([+-]?\d(?:\.\d+)?))?")
 _PREFIXED = re.compile(r"[fpnumk]?(M|mol|g|L)")
-NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
-_USUAL = frozenset(
-    [
-        "s",
-        "M",
-        "mol",
-        "g",
-        "kg",
-        "L",
-        "%",
-        "J",
-        "kJ",
-        "cal",
-        "kcal",
-        "K",
-        "m",
-        "cm",
-        "mm",
-        "nm",
-        "Pa",
-        "kPa",
-        "bar",
-        "atm",
-        "U",
-        "mU",
-        "IU",
-        "AU",
-        "OD",
-        "RFU",
-        "CFU",
-        "cells",
-    ]
-)
+_USUAL = frozenset((
+    "s", "M", "mol", "g", "kg", "L", "%", "J", "kJ", "cal", "kcal", "K", "m", "cm", "mm", "nm", "Pa", "kPa", "bar",
+    "atm", "U", "mU", "IU", "AU", "OD", "RFU", "CFU", "cells",
+))  # fmt: skip
 _LONGEST_UNIT = 80
 # Thousandths of labels, which pint doesn't know.
 _MILLI = {"mOD": "OD", "mAU": "AU", "mAbs": "Abs"}
+_IN_BASES = {"M": (("mol", 1), ("L", -1)), "mol": (("mol", 1),), "g": (("g", 1),), "L": (("L", 1),)}
+# Each symbol's size, and its powers of seconds, moles, grams and litres.
+_EVERYDAY = {symbol: (size, (("s", 1),)) for symbol, size in SECONDS_IN.items()} | {
+    prefix + symbol: (10**exponent, bases)
+    for symbol, bases in _IN_BASES.items()
+    for prefix, exponent in PREFIX_EXPONENTS.items()
+}
 
 
 @dataclass(frozen=True)
@@ -96,6 +77,7 @@ class Unit:
             return above
         return f"{above or 1}/{below[0]}" if len(below) == 1 else f"{above or 1}/({'*'.join(below)})"
 
+    @lru_cache(1024)  # noqa: B019
     def factor_to(self, other: "Unit") -> float | None:
         """What a number in this unit is multiplied by to be in `other`, or None if they differ in kind."""
         ratio = self / other
@@ -103,15 +85,14 @@ class Unit:
         ratio = Unit.of((_MILLI.get(name, name), power) for name, power in ratio.powers)
         if not ratio.powers:
             return milli
-        import pint
-
+        is_everyday = all(name in _EVERYDAY for name, _ in ratio.powers)
         try:
-            parts = (_registry().Quantity(1.0, _registry().get_name(name)) ** power for name, power in ratio.powers)
-            exact: Any = math.prod(parts)
-            return float(f"{exact.to('dimensionless').magnitude * milli:.15g}")
-        except (pint.PintError, OverflowError):
+            size = _everyday_size(ratio) if is_everyday else _size_by_pint(ratio)
+        except OverflowError:
             return None
+        return None if size is None else float(f"{size * milli:.15g}")
 
+    @lru_cache(1024)  # noqa: B019
     def simplified(self) -> tuple["Unit", float]:
         """Cancel symbols of one kind, as in mM/(min*uM). Gives the new unit and the factor to it."""
         return self.in_symbols({kind_of(name): name for name, _ in reversed(self.powers)})
@@ -134,6 +115,23 @@ def kind_of(symbol: str) -> str:
     """A kilogram is a body's weight, as in mg/kg, and doesn't cancel a drug's."""
     prefixed = symbol != "kg" and _PREFIXED.fullmatch(symbol)
     return "s" if symbol in TIME_SYMBOLS else prefixed[1] if prefixed else symbol
+
+
+def _everyday_size(ratio: Unit) -> float | None:
+    """The pure number that it is, if its units cancel."""
+    bases = Unit.of((base, own * power) for name, power in ratio.powers for base, own in _EVERYDAY[name][1])
+    return None if bases.powers else math.prod(_EVERYDAY[name][0] ** power for name, power in ratio.powers)
+
+
+def _size_by_pint(ratio: Unit) -> float | None:
+    import pint
+
+    try:
+        parts = (_registry().Quantity(1.0, _registry().get_name(name)) ** power for name, power in ratio.powers)
+        product: Any = math.prod(parts)
+        return product.to("dimensionless").magnitude
+    except pint.PintError:
+        return None
 
 
 @cache

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from halfmax.data.enzymeml.nodes import Node
-from halfmax.data.units import Unit, parse_unit, unit_text
+from halfmax.data.units import PREFIX_EXPONENTS, SECONDS_IN, Unit, parse_unit, unit_text
 from halfmax.errors import InputError, quote
 
 
@@ -20,21 +20,20 @@ class Base:
 
 
 CELSIUS, KELVIN = Unit((("°C", 1),)), Unit((("K", 1),))
-_PREFIXES = {"": 0.0, "m": -3.0, "u": -6.0, "n": -9.0, "p": -12.0, "f": -15.0, "k": 3.0}
 _KINDS = {"mole": "mol", "gram": "g", "litre": "L", "second": "s", "kelvin": "K", "celsius": "°C"}
 _SYMBOLS = {
-    **{f"{prefix}M": [Base("mole", scale=scale), Base("litre", -1)] for prefix, scale in _PREFIXES.items()},
+    **{f"{prefix}M": [Base("mole", scale=scale), Base("litre", -1)] for prefix, scale in PREFIX_EXPONENTS.items()},
     **{
         prefix + symbol: [Base(kind, scale=scale)]
         for kind, symbol in _KINDS.items()
-        for prefix, scale in _PREFIXES.items()
+        for prefix, scale in PREFIX_EXPONENTS.items()
         if kind in ("mole", "gram", "litre") or prefix + symbol in ("s", "ms", "K", "°C")
     },
-    **{symbol: [Base("second", 1, seconds)] for symbol, seconds in (("min", 60.0), ("h", 3600.0), ("d", 86400.0))},
+    **{symbol: [Base("second", 1, SECONDS_IN[symbol])] for symbol in ("min", "h", "d")},
 }
 _USUAL = [
     *(Unit(((symbol, 1),)) for symbol in _SYMBOLS),
-    *(Unit(((f"{prefix}g", 1), ("mL", -1))) for prefix in _PREFIXES),
+    *(Unit(((f"{prefix}g", 1), ("mL", -1))) for prefix in PREFIX_EXPONENTS),
 ]
 _CELSIUS_NAMES = ("c", "°c", "deg_c", "degc", "celsius")
 

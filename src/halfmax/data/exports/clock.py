@@ -9,11 +9,10 @@ from halfmax.data.cells import AmbiguousNumberError, decimal_marks, with_decimal
 from halfmax.data.exports.values import is_number, marks_in, read_cells
 from halfmax.data.exports.words import Row, text_of
 from halfmax.data.sheets import Cell
-from halfmax.data.units import Quantity, Unit, parse_unit
+from halfmax.data.units import SECONDS_IN, Quantity, Unit, parse_unit
 from halfmax.errors import InputError
 
 SECOND = Unit((("s", 1),))
-_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _UNIT = r"(?:ms|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?)"
 _AMOUNT = r"\d{1,9}(?:[.,]\d{1,12})?"
 _PART = re.compile(rf"({_AMOUNT}) ?({_UNIT})(?![a-z])")
@@ -71,7 +70,7 @@ def _with_points(text: str, marks: set[str], nearby_marks: set[str]) -> str:
 def duration(text: str, last_field: float = np.inf) -> float:
     """`last_field` is the seconds in the second field of a clock that has only two."""
     if date := _PAST_A_DAY.fullmatch(text):
-        return int(date[1]) * _SECONDS["d"] + duration(date[2] or "0:00:00")
+        return int(date[1]) * SECONDS_IN["d"] + duration(date[2] or "0:00:00")
     if clock := _CLOCK.fullmatch(text):
         days, hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in clock.groups())
         total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
@@ -82,11 +81,11 @@ def duration(text: str, last_field: float = np.inf) -> float:
 
 def interval_in_seconds(interval: str | float) -> float:
     quantity = Quantity.parse(interval, "--interval", "30s")
-    factor = _SECONDS.get(str(quantity.unit))
+    factor = SECONDS_IN.get(str(quantity.unit))
     if factor is None or not 0 < quantity.value < 1e9:
         raise InputError(f"{quantity.origin} is not a time above zero with its unit. Write it like 30s or 2min.")
     return quantity.value * factor
 
 
 def _seconds_in(unit: str) -> float:
-    return _SECONDS[str(parse_unit(unit))]
+    return SECONDS_IN[str(parse_unit(unit))]
