@@ -78,6 +78,8 @@ def test_rates_follow_an_enzyme_column():
         ("uM/min", {"enzyme": "-2nM"}, "above zero"),
         ("uM/min", {"enzyme": "2nM ± 10%"}, "--enzyme-error"),
         ("uM/min", {"molar_mass": "50kDa"}, "Add --enzyme"),
+        ("uM/min", {"molar_mass": "heavy"}, "^--molar-mass 'heavy' is not a number"),
+        ("umol/min/mg", {"molar_mass": "32000g"}, "a molar mass is in g/mol"),
     ],
 )
 def test_what_kcat_still_needs_is_named(rate_unit, options, message):

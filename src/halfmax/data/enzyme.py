@@ -6,11 +6,11 @@ import numpy as np
 
 from halfmax.data.bench.options import positive
 from halfmax.data.dataset import Dataset
-from halfmax.data.units import PERCENT, TIME_SYMBOLS, Quantity, Unit
+from halfmax.data.units import PERCENT, TIME_SYMBOLS, Quantity, Unit, kind_of
 from halfmax.errors import InputError
 
 _GRAMS_PER_MOLE = Unit((("g", 1), ("mol", -1)))
-_LITRE = Unit((("L", 1),))
+_LITRE, _DALTON = Unit((("L", 1),)), Unit((("Da", 1),))
 _MOLAR = (Unit((("nM", 1),)), Unit((("nmol", 1),)))
 
 
@@ -44,7 +44,11 @@ class Enzyme:
             amount = positive(self.amount, "--enzyme", example, concentration=True)
             dataset = dataset.with_column("enzyme", amount.value, amount.unit)
         if "enzyme" not in dataset.columns:
-            if self != Enzyme() and (self.error is not None or self.per_mass(dataset.unit(dataset.response)) is None):
+            if self.molar_mass is not None:
+                # Its own fault comes first.
+                self._grams_per_mole()
+            is_enough = self.error is None and self.per_mass(dataset.unit(dataset.response)) is not None
+            if self != Enzyme() and not is_enough:
                 raise InputError("kcat needs the amount of enzyme. Add --enzyme, as in --enzyme 2nM.")
             return dataset
         if not dataset.numbers("enzyme")[dataset.fitted | ~dataset.fitted.any()].any():
@@ -53,9 +57,10 @@ class Enzyme:
 
     def in_moles(self, unit: Unit | None) -> tuple[Unit | None, float]:
         """The molar unit for an amount by mass, and the factor to it. Any other unit stays."""
-        for molar in _MOLAR if unit and self.molar_mass is not None else ():
-            if unit and (factor := (unit / _GRAMS_PER_MOLE).factor_to(molar)):
-                return molar, factor / self._grams_per_mole()
+        if unit and self.molar_mass is not None:
+            for molar in _MOLAR:
+                if factor := (unit / _GRAMS_PER_MOLE).factor_to(molar):
+                    return molar, factor / self._grams_per_mole()
         return unit, 1.0
 
     def per_mass(self, rate_unit: Unit | None) -> Turnover | None:
@@ -86,14 +91,15 @@ class Enzyme:
             "--molar-mass alone. For a reader's signal, give standards or --extinction, or leave out the enzyme."
         )
 
-    def _grams_per_mole(
-        self,
-    ) -> float:
+    def _grams_per_mole(self) -> float:
         mass = positive(self.molar_mass or 0, "--molar-mass", "32kDa or 32000g/mol")
-        daltons = mass.unit.factor_to(Unit((("Da", 1),))) if mass.unit else None
         if mass.unit is None:
             raise InputError(f"{mass.origin} needs a unit. Write it like 32kDa or 32000g/mol.")
-        return mass.value * daltons if daltons else mass.in_unit(_GRAMS_PER_MOLE, "a molar mass")
+        # To pint a dalton is a weight, so it would take 32000g for that of one molecule.
+        has_grams = any(kind_of(name) in ("g", "kg") for name, _ in mass.unit.powers)
+        if not has_grams and (daltons := mass.unit.factor_to(_DALTON)):
+            return mass.value * daltons
+        return mass.in_unit(_GRAMS_PER_MOLE, "a molar mass")
 
     def _litres(self, unit: Unit, rate_unit: Unit) -> float:
         if self.volume is None:
