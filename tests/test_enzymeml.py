@@ -13,6 +13,10 @@ import halfmax as hm
 from halfmax.data.dataset import RAW, SUBSTRATE_LEFT, Status
 from halfmax.data.enzymeml import read_enzymeml
 from halfmax.data.roles import Roles
+from halfmax.data.tracks import Tracks
+from halfmax.models.choices import Choices
+from halfmax.models.expressions import evaluate
+from halfmax.models.schemes.building import build_scheme
 from halfmax.models.schemes.syntax import parse_scheme
 
 PLAIN = {"errors": "constant", "p0": "zero", "offset": "none", "draws": 200}
@@ -175,8 +179,29 @@ def test_added_product_and_stoichiometry(read):
     assert read(content, added_product="red").readings.tolist() == [0, 2, 4] * 2
     wells(content)[1][2]["prepared"], content["reactions"][0]["products"][0]["stoichiometry"] = 10, 2
     data = read(content)
-    assert (data.readings.tolist(), data.numbers("added_product")[-1]) == ([0, 1, 2] * 2, 10)
+    assert (data.readings.tolist(), data.numbers("added_product")[-1]) == ([0, 1, 2] * 2, 5)
     assert "observe product = (red - red(0))*0.5" in data.own_model
+
+
+@pytest.mark.parametrize("followed", [{"product": "red"}, {"substrate_left": "dye"}])
+def test_added_product_counts_like_the_product_that_is_made(read, followed):
+    content = routed((DYE, {"red": 4}))
+    content["reactions"][0]["kinetic_law"] = {"equation": "k * dye / (1 + red / kp)"}
+    wells(content)[1][2] = entry("red", 40, [40, 46, 52], prepared=40)
+    data = read(content, **followed)
+    # As much as 10 of the substrate would have made.
+    assert data.numbers("added_product")[-1] == 10
+    table = as_product(data) if data.response == SUBSTRATE_LEFT else data
+    model = build_scheme(parse_scheme(data.own_model), Tracks.of(table), Choices("constant"))
+    [start] = [state.initial for state in model.states if state.name.endswith("red")]
+    assert evaluate(start, {**model.constants, "added_product": 10}.get) == 40
+
+
+def test_an_added_product_of_open_yield_keeps_its_own_name(read):
+    content = routed((DYE, RED), (DYE, A), (A, {"red": 2}))
+    wells(content)[1][2] = entry("red", 40)
+    data = read(content, substrate_left="dye")
+    assert ("added_product" in data.columns, data.numbers("red")[-1]) == (False, 40)
 
 
 def test_stoichiometry_counts_through_several_steps(read):

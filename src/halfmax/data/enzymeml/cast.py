@@ -20,12 +20,13 @@ _READINGS = ("product", SUBSTRATE_LEFT, RAW)
 class Cast:
     """`parts` gives the species for each of halfmax's concentrations, and `chosen` those that the user named.
 
-    One of the species that is `read` takes `cost` of the substrate to make.
+    One of the species that is `read` takes `cost` of the substrate to make, and one of the added product `added_cost`.
     """
 
     parts: dict[str, str]
     read: str
     cost: float
+    added_cost: float
     chosen: Collection[str]
 
     @property
@@ -69,10 +70,19 @@ def cast_of(document: Document, roles: Roles) -> Cast:
     settle("substrate_b", [name for name in partners if name in molecules and not document.species[name].is_constant])
     followed = _followed(document, chosen, read, substrate, made)
     added = free([name for name in made if name in present]) if followed == substrate else [followed]
-    # Several products stay under their own names.
-    if len(added) == 1 and added[0] not in parts.values():
+    # Several products stay under their own names, and so does one whose yield is open.
+    if len(added) == 1 and added[0] not in parts.values() and _has_cost(document, substrate, added[0]):
         parts.setdefault("added_product", added[0])
-    return Cast(parts, followed, cost_of(document, substrate, followed), chosen)
+    added_cost = cost_of(document, substrate, parts["added_product"]) if "added_product" in parts else 1.0
+    return Cast(parts, followed, cost_of(document, substrate, followed), added_cost, chosen)
+
+
+def _has_cost(document: Document, substrate: str, product: str) -> bool:
+    try:
+        cost_of(document, substrate, product)
+    except InputError:
+        return False
+    return True
 
 
 def _chosen(document: Document, roles: Roles) -> dict[str, str]:

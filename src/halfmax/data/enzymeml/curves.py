@@ -39,12 +39,17 @@ def curves_of(document: Document, cast: Cast) -> tuple[Dataset, dict[str, str]]:
     if cast.cost != 1:
         readings = Column(readings.values * cast.cost, readings.unit)
         notes.append(f"The readings are multiplied by {cast.cost:g}, the substrate that one {quote(cast.read)} takes.")
+    if cast.added_cost != 1 and (added := columns.get("added_product")):
+        # Rate laws add it to the product that is made, which counts one for each of the substrate.
+        columns["added_product"] = Column(added.values * cast.added_cost, added.unit)
+        notes.append(
+            f"The added product is multiplied by {cast.added_cost:g}, to count as the substrate that it takes."
+        )
     status = np.where(np.isnan(readings.values), Status.MISSING, Status.OBSERVED)
     lines = np.repeat([each.number for each in wells], counts)
     columns |= {"time": time, response: readings}
-    return Dataset(columns, response, True, status, lines, document.source, "measurement").checked().noted(
-        *notes
-    ), names
+    dataset = Dataset(columns, response, True, status, lines, document.source, "measurement")
+    return dataset.checked().noted(*notes), names
 
 
 def _times(entries: list[Entry]) -> Column:

@@ -20,12 +20,12 @@ def scheme_of(document: Document, cast: Cast, columns: Mapping[str, str], header
     """`columns` are those that species start from, and `headers` all of the table's."""
     if not document.equations and not any(each.law for each in document.reactions):
         return None
-    return "\n".join(_Writer(document, columns, headers).lines(cast)) + "\n"
+    return "\n".join(_Writer(document, cast, columns, headers).lines()) + "\n"
 
 
 class _Writer:
-    def __init__(self, document: Document, columns: Mapping[str, str], headers: Sequence[str]) -> None:
-        self._document, self._columns, self._headers = document, columns, headers
+    def __init__(self, document: Document, cast: Cast, columns: Mapping[str, str], headers: Sequence[str]) -> None:
+        self._document, self._cast, self._columns, self._headers = document, cast, columns, headers
         self._given = _by_kind(document)
         self._ruled = {*self._given[_ODE], *self._given[_ASSIGNED]}
         self._reactions = list(self._with_laws())
@@ -37,9 +37,9 @@ class _Writer:
         for state in self._states:
             self._name(state)
 
-    def lines(self, cast: Cast) -> Iterator[str]:
-        if not self._states or cast.read not in (*self._states, *self._given[_ASSIGNED]):
-            raise UnusableModelError(f"no rate law or differential equation changes {quote(cast.read)}")
+    def lines(self) -> Iterator[str]:
+        if not self._states or self._cast.read not in (*self._states, *self._given[_ASSIGNED]):
+            raise UnusableModelError(f"no rate law or differential equation changes {quote(self._cast.read)}")
         for each in self._reactions:
             arrow = "<->" if each.is_reversible else "->"
             law = self._text(each.law or Equation("", "", ""))
@@ -49,7 +49,7 @@ class _Writer:
         for state in self._states:
             start = self._given[_AT_START].get(state)
             yield f"{self._name(state)}(0) = {self._text(start) if start else self._start(state)}"
-        observed = self._observed(cast)
+        observed = self._observed()
         # Only those in use, and the list grows as they use others.
         for name in self._definitions:
             yield f"{self._name(name)} = {self._text(self._given[_ASSIGNED].get(name) or self._given[_AT_START][name])}"
@@ -69,11 +69,8 @@ class _Writer:
             ]
             for name in {**sides[0], **sides[1]}:
                 # Proteins are constant unless the document says otherwise, which is easily forgotten.
-                if (
-                    species[name].is_constant
-                    and species[name].kind == "protein"
-                    and sides[0].get(name) != sides[1].get(name)
-                ):
+                is_held = species[name].is_constant and species[name].kind == "protein"
+                if is_held and sides[0].get(name) != sides[1].get(name):
                     raise UnusableModelError(f"{quote(each.id)} changes {quote(name)}, which is marked as constant")
             reactants, products = ({n: c for n, c in side.items() if not species[n].is_constant} for side in sides)
             if reactants != products:
@@ -82,8 +79,9 @@ class _Writer:
     def _side(self, counts: Mapping[str, float]) -> str:
         return " + ".join((f"{count:.12g} " if count != 1 else "") + self._name(name) for name, count in counts.items())
 
-    def _observed(self, cast: Cast) -> str:
-        name, column = self._meaning(cast.read), self._columns.get(cast.read)
+    def _observed(self) -> str:
+        cast = self._cast
+        name, column = self._meaning(cast.read), self._amount_in_table(cast.read)
         is_plain = cast.read in self._states and cast.read not in self._given[_AT_START]
         start = f"{name}(0)" if is_plain else column
         if cast.reads_substrate:
@@ -120,14 +118,18 @@ class _Writer:
         if species in self._ruled or self._document.species[species].is_constant:
             return
         for each in self._document.reactions:
-            if not (each.law or each.id in self._given[_LAW]) and each.reactants.get(species) != each.products.get(
-                species
-            ):
+            has_law = each.law or each.id in self._given[_LAW]
+            if not has_law and each.reactants.get(species) != each.products.get(species):
                 raise UnusableModelError(f"{quote(each.id)} changes {quote(species)}, but has no kinetic law")
 
+    def _amount_in_table(self, species: str) -> str | None:
+        """The table counts added product as the substrate that it takes, and the document's equations don't."""
+        column, cost = self._columns.get(species), self._cast.added_cost
+        return f"({column}/{cost:.12g})" if column == "added_product" and cost != 1 else column
+
     def _start(self, name: str) -> str:
-        if name in self._columns:
-            return self._columns[name]
+        if amount := self._amount_in_table(name):
+            return amount
         is_made = name in self._given[_ODE] or any(name in each.products for each in self._reactions)
         if not is_made and all(each.initial is None and each.prepared is None for each in self._document.entries(name)):
             raise UnusableModelError(f"no measurement gives the amount of {quote(name)}")
