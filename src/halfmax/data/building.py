@@ -3,23 +3,23 @@
 import math
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
 from halfmax.arrays import Floats, Integers, Labels
 from halfmax.data import cells
 from halfmax.data.bench.well_roles import SAMPLE, roles_by_row
-from halfmax.data.dataset import CONCENTRATIONS, Column, Dataset, Status
+from halfmax.data.dataset import CONCENTRATIONS, Column, Dataset, Status, number_levels
 from halfmax.data.headers import column_unit
-from halfmax.data.tables import Table
+from halfmax.data.tables import Table, columns_of
 from halfmax.data.units import is_unit
 from halfmax.errors import InputError, listing, plural, quote
 
 CENSORED = {">": Status.ABOVE, "<": Status.BELOW}
 _WITH_UNIT = re.compile(r"(\d[\d.,]*(?:[eE][+-]?\d+)?) ?([^\W\d_][^\d\s]{0,9})")
 _SUMMARIES = ("total", "grand total", "sum", "average", "avg", "mean", "median", "sd", "stdev", "sem")
-# Squares and products of such numbers still fit in a float.
-_LARGEST_NUMBER = 1e50
+_PLAIN_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d+)?", re.ASCII)
 
 
 def dataset_of(
@@ -37,7 +37,7 @@ def dataset_of(
         if name and (name == response or any(column)):
             texts[name] = column
     marks = marks_in(texts[name] for name in numeric & set(texts)) if marks is None else marks
-    columns, status = {}, np.zeros(len(table.rows), dtype=np.int64)
+    columns, status = {}, np.zeros(len(table.lines), dtype=np.int64)
     for name, header in zip(names, table.headers, strict=True):
         if name in texts and name in numeric - {response} and (own := _with_units(table, header, name, texts[name])):
             columns[name] = own
@@ -77,8 +77,8 @@ def label_header(header: str, column: tuple[str, ...]) -> str:
 
 def refuse_summary_rows(table: Table) -> None:
     """A row that sums up the others would otherwise be fitted as one more reading."""
-    for row in range(max(1, len(table.rows) - 4), len(table.rows)):
-        for index, cell in enumerate(table.rows[row]):
+    for row in range(max(1, len(table.lines) - 4), len(table.lines)):
+        for index, cell in enumerate(table.row(row)):
             if cell.lower().rstrip(":") in _SUMMARIES and table.columns[index].count(cell) == 1:
                 raise InputError(
                     f"{table.place(row)} is marked {quote(cell)}, so it is no measurement. Remove that row."
@@ -87,8 +87,10 @@ def refuse_summary_rows(table: Table) -> None:
 
 def marks_in(columns: Iterable[tuple[str, ...]]) -> set[str]:
     """The decimal marks that the typed numbers prove, where a comma makes that matter."""
-    typed = {cell for column in columns for cell in column if not isinstance(cell, cells.Exact)}
-    return cells.decimal_marks(typed) if "," in "".join(typed) else set()
+    filled = list(chain.from_iterable(columns))
+    if "," not in "".join(filled):
+        return set()
+    return cells.decimal_marks({cell for cell in filled if not isinstance(cell, cells.Exact)})
 
 
 def numbers_in(
@@ -96,31 +98,32 @@ def numbers_in(
 ) -> tuple[Floats, Integers]:
     """Values and their `Status`. An overflow has no value yet: see `with_overflow_limit`."""
     marks = cells.decimal_marks({cell for cell in column if type(cell) is str}) if table_marks else set()
-    parsed: dict[str, tuple[float, int]] = {}
-    for row, cell in enumerate(column):
-        if cell in parsed:
-            continue
+
+    def where(cell: str) -> str:
+        return f"{table.place(column.index(cell))}: {quote(cell)} in column {quote(header)}"
+
+    def meaning(cell: str) -> tuple[float, int]:
+        if not table_marks and _PLAIN_NUMBER.fullmatch(cell):
+            return float(cell), Status.OBSERVED
         if cell.lower() in cells.MISSING or (is_reading and cells.is_masked(cell)):
-            parsed[cell] = math.nan, Status.MISSING if is_reading else 0
-            continue
+            return math.nan, Status.MISSING if is_reading else Status.OBSERVED
         if is_reading and cells.is_overflow(cell):
-            parsed[cell] = math.nan, Status.ABOVE
-            continue
+            return math.nan, Status.ABOVE
         status = CENSORED.get(cell[0], Status.OBSERVED) if is_reading else Status.OBSERVED
         try:
             is_exact = isinstance(cell, cells.Exact)
             text = cell if is_exact else cells.with_decimal_point(cell[1:] if status else cell, marks, table_marks)
         except cells.AmbiguousNumberError:
-            raise two_meanings(f"{table.place(row)}: {quote(cell)} in column {quote(header)}", cell) from None
-        if text is None or abs(float(text)) > _LARGEST_NUMBER:
+            raise two_meanings(where(cell), cell) from None
+        if text is None or abs(float(text)) > cells.LARGEST_NUMBER:
             remedy = "leave the cell empty if there is no reading" if is_reading else "remove the row"
             fault = "not a number" if text is None else "out of range"
-            raise InputError(
-                f"{table.place(row)}: {quote(cell)} in column {quote(header)} is {fault}. Correct it, or {remedy}."
-            )
-        parsed[cell] = float(text), status
-    values, states = zip(*(parsed[cell] for cell in column), strict=True)
-    return np.array(values), np.array(states, dtype=np.int64)
+            raise InputError(f"{where(cell)} is {fault}. Correct it, or {remedy}.")
+        return float(text), status
+
+    distinct, index = number_levels(column)
+    values, states = columns_of(list(map(meaning, distinct)), 2)
+    return np.array(values)[index], np.array(states, dtype=np.int64)[index]
 
 
 def two_meanings(where: str, number: str) -> InputError:
@@ -155,7 +158,8 @@ def _labels(column: tuple[str, ...], table_marks: set[str]) -> Labels:
                 return np.array([numbers.get(cell, str(cell)) for cell in column], dtype=object)
         except cells.AmbiguousNumberError:
             pass
-    return np.array([cells.unguard_text(str(cell)) for cell in column], dtype=object)
+    levels, index = number_levels(column)
+    return np.array([cells.unguard_text(str(cell)) for cell in levels], dtype=object)[index]
 
 
 def _without_blank_rows(dataset: Dataset, conditions: list[str]) -> Dataset:

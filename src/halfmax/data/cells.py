@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 
 MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"))
+# Squares and products of such numbers still fit in a float.
+LARGEST_NUMBER = 1e50
 
 _SIGNS_AND_SPACES = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": " ", "'": " "})
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")

@@ -1,6 +1,6 @@
 """A tidy table: one reading to a row, beside the conditions it was made under."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -60,10 +60,9 @@ class Dataset:
     """Rates or progress curves, as `halfmax.read` gives them.
 
     `response` names the column of readings, which run along the `time` column if it `has_curves`. `lines` holds each
-    row's place in `source`. Readings at times
-    outside `window` are skipped, and `unselected` counts the rows that the user left out. `groups` names a column
-    whose levels are fitted together. `notes` are sentences on how the file was understood, and `own_model` is a scheme
-    that it declares. `layout` names the file that says what its wells hold.
+    row's place in `source`. Readings at times outside `window` are skipped, and `unselected` counts the rows that the
+    user left out. `groups` names a column whose levels are fitted together. `notes` are sentences on how the file was
+    understood, and `own_model` is a scheme that it declares. `layout` names the file that says what its wells hold.
     """
 
     columns: Mapping[str, Column]
@@ -274,6 +273,16 @@ class Dataset:
         return pd.DataFrame({self.header(name): self.columns[name].values for name in self.names})
 
 
+def concatenated(parts: Sequence[Dataset], names: Iterable[str]) -> Dataset:
+    """These columns of the parts, one below the other. The units and all else are the first's."""
+    columns = {
+        name: Column(np.concatenate([part.columns[name].values for part in parts]), parts[0].unit(name))
+        for name in names
+    }
+    status, lines = np.concatenate([part.status for part in parts]), np.concatenate([part.lines for part in parts])
+    return replace(parts[0], columns=columns, status=status, lines=lines)
+
+
 def _number_or_nan(text: str) -> float:
     try:
         return float(text)
@@ -281,7 +290,7 @@ def _number_or_nan(text: str) -> float:
         return np.nan
 
 
-def number_levels(labels: Labels) -> tuple[list[str], Integers]:
+def number_levels(labels: Iterable[str]) -> tuple[list[str], Integers]:
     """The distinct labels in order of first appearance, and each label's position among them."""
     positions: dict[str, int] = {}
     index = [positions.setdefault(label, len(positions)) for label in labels]

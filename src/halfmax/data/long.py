@@ -44,7 +44,7 @@ def long_dataset(table: Table, roles: Roles) -> Dataset | None:
     names = ["" if index in more else name for index, name in enumerate(names)]
     has_curves = roles.has_curves(names)
     if not roles.by_position:
-        _refuse_unnamed(table, names, more, {*readings, *CONCENTRATIONS, *["time"] * has_curves})
+        _refuse_unnamed(table, names, more, {*readings, *CONCENTRATIONS, *(["time"] if has_curves else [])})
     table = table.noted(*renaming_notes(dict(zip(written, names, strict=False))))
     table = table.noted(*_lookalikes(table, names, readings))
     table = with_plain_times(table, names, has_curves, roles.time_zero)

@@ -58,8 +58,8 @@ def melted(table: Table, roles: Roles, *, is_xy: bool = False) -> Dataset | None
     found = series_of(table, headings, of_headers)
     must_agree = _check_kinship(table, found, response, has_curves, axes, roles)
 
-    numeric = [index for index in range(len(table.headers)) if index not in conditions and index not in indices]
-    unused = [index for index in numeric if table.headers[index] and holds_readings(table.columns[index])]
+    others = [index for index in range(len(table.headers)) if index not in conditions and index not in indices]
+    unused = [index for index in others if table.headers[index] and holds_readings(table.columns[index])]
     dropped = unused if picked or is_xy or has_curves else _repeated(table, unused)
     carried = [i for i, header in enumerate(table.headers) if header and i not in (*indices, *axes, *dropped)]
     marks = marks_in(table.columns[index] for index in (*indices, *axes))
@@ -76,7 +76,7 @@ def melted(table: Table, roles: Roles, *, is_xy: bool = False) -> Dataset | None
     dataset = _with_stated_unit(_of_known_kind(dataset, table, indices, of_values), of_values)
     shown = listing(map(quote, dict.fromkeys(table.headers[index] for index in indices)), 4)
     whose = "the" if len(found) == 1 else "a wide table's"
-    paired = f", each beside its own {axis}" * (len(axes) > 1)
+    paired = f", each beside its own {axis}" if len(axes) > 1 else ""
     notes = [
         *renaming_notes({written[index]: name for index, name in names.items() if index < len(written)}),
         f"Took {shown} as {whose} readings of {dataset.response.replace('_', ' ')}{paired}.",
@@ -107,7 +107,7 @@ def _substrate_readings(table: Table, conditions: dict[int, str], others: list[i
     if "time" not in conditions.values() or not levels or any(heading(table.headers[i]).quantity for i in others):
         return None
     index = max(levels, key=levels.__getitem__)
-    return index if levels[index] > (len(table.rows) / 2 if others else 1) else None
+    return index if levels[index] > (len(table.lines) / 2 if others else 1) else None
 
 
 def _response(
@@ -122,9 +122,8 @@ def _response(
     if roles.observed:
         is_plain = all(about.amounts or about.replicate or about.number for about in headings) and len(headings) > 1
         fits = stated == roles.observed[0] or (stated, roles.observed[0]) == (CONC, "product")
-        return (
-            roles.observed[0] if len(roles.observed) == 1 and fits and (is_plain or of_values or roles.values) else None
-        )
+        is_meant = is_plain or of_values or roles.values
+        return roles.observed[0] if len(roles.observed) == 1 and fits and is_meant else None
     if of_values and stated not in READINGS:
         raise InputError(f"--column {of_values}=values must name one of {listing(READINGS[:-1])}.")
     if stated in ("rate", "response"):
@@ -192,8 +191,8 @@ def _part(
     dataset = dataset_of(
         with_plain_times(part, ordered, has_curves, roles.time_zero), ordered, response, has_curves, marks
     )
-    is_the_amount_s = series.amount is not None and not series.about.amounts and not series.about.quantity
-    unit = None if is_the_amount_s else column_unit(f"{response} ({series.about.unit})", response)
+    is_unit_of_amount = series.amount is not None and not series.about.amounts and not series.about.quantity
+    unit = None if is_unit_of_amount else column_unit(f"{response} ({series.about.unit})", response)
     return dataset.with_column(response, dataset.readings, unit)
 
 

@@ -12,7 +12,7 @@ from halfmax.data.headings import heading
 from halfmax.data.melting import melted
 from halfmax.data.roles import Roles
 from halfmax.data.sheets import sheet_index, which_sheet
-from halfmax.data.tables import Table, check_size, read_bytes
+from halfmax.data.tables import Table, check_size, columns_of, read_bytes
 from halfmax.errors import InputError, plural, quote
 
 MAX_PRISM_BYTES = 20_000_000
@@ -104,5 +104,6 @@ def _table(element: Element, name: str, source: str) -> Table:
             rows[line] = row
     if not rows or len(columns) == 1:
         raise InputError(f"{where} has no readings. Choose another with --sheet.")
-    notes = [f"Read the table {quote(name)}.", *[f"Left out {plural(excluded, 'excluded value')}."] * bool(excluded)]
-    return Table(headers, list(rows.values()), list(rows), source, "row", notes=tuple(notes))
+    table = Table(headers, columns_of(list(rows.values()), len(headers)), list(rows), source, "row")
+    table = table.noted(f"Read the table {quote(name)}.")
+    return table.noted(f"Left out {plural(excluded, 'excluded value')}.") if excluded else table

@@ -63,12 +63,14 @@ def read(
 
 def read_as(source: Source, roles: Roles) -> Dataset:
     """A scheme that observes the product takes raw curves too, since they become product as for any law."""
-    table = _attempt(partial(_read, source, roles))
-    if isinstance(table, InputError) and roles.observed == ("product",) and str(source) != "-":
-        raw = _attempt(partial(_read, source, replace(roles, observed=())))
-        return raw if isinstance(raw, Dataset) and raw.has_curves else _raised(table)
-    assert table is not None
-    return _raised(table)
+    try:
+        return _read(source, roles)
+    except InputError:
+        if roles.observed == ("product",) and str(source) != "-":
+            raw = _attempt(partial(_read, source, replace(roles, observed=())))
+            if isinstance(raw, Dataset) and raw.has_curves:
+                return raw
+        raise
 
 
 def _read(source: Source, roles: Roles) -> Dataset:
@@ -112,7 +114,8 @@ def _from_sheets(sheets: list[Sheet], roles: Roles) -> Dataset:
         raise which_sheet(list(found), sheets[0].source)
     for name, result in found.items():
         dataset = _raised(result)
-        return replace(dataset, notes=(*[f"Read the sheet {quote(name)}."] * is_one_of_several, *dataset.notes))
+        notes = [f"Read the sheet {quote(name)}."] if is_one_of_several else []
+        return replace(dataset, notes=(*notes, *dataset.notes))
     fullest = max(sheets, key=lambda sheet: len(sheet.top()))
     raise no_table(fullest, roles, find_wide(fullest, roles))
 

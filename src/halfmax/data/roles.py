@@ -104,11 +104,9 @@ class Roles:
         return [READING] if {SIGNAL, READING} <= set(names) else []
 
     def has_curves(self, names: list[str]) -> bool:
-        return (
-            self.is_clock and "time" in names
-            if self.observed
-            else response_of(names) in ("product", RAW, SUBSTRATE_LEFT)
-        )
+        if self.observed:
+            return self.is_clock and "time" in names
+        return response_of(names) in ("product", RAW, SUBSTRATE_LEFT)
 
 
 def _index_of(old: str | int, headers: list[str]) -> int | None:

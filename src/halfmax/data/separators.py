@@ -26,9 +26,9 @@ def split(text: str, separator: str, source: str) -> Iterator[list[str]]:
     reader, done = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
     try:
         for record in reader:
-            yield [cell.strip() for cell in record]
-            yield from ([] for _ in range(reader.line_num - done - 1))
-            done = reader.line_num
+            yield list(map(str.strip, record))
+            while (done := done + 1) < reader.line_num:
+                yield []
     except csv.Error:
         raise InputError(
             f"{source}, line {done + 1}: a cell is far too long. Look for a quote that isn't closed."

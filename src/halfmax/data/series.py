@@ -93,7 +93,8 @@ def series_of(table: Table, headings: dict[int, Heading], told: str | None) -> l
         if about.amounts:
             amounts[index] = about.amounts[0]
         elif about.number and has_amounts:
-            amounts |= {index: ("0", "")} if about.number == "0" else {}
+            if about.number == "0":
+                amounts[index] = ("0", "")
         elif about.number and (told or _numbers_an_amount(about, counts_up(numbers))):
             amounts[index] = (about.number, molar)
     marks = cells.decimal_marks(number for number, _ in amounts.values())
@@ -131,7 +132,7 @@ def _amount(table: Table, about: Heading, number: str, marks: set[str]) -> float
         text = None if " " in number else cells.with_decimal_point(number, marks, marks)
     except cells.AmbiguousNumberError:
         raise two_meanings(where, number) from None
-    if text is None or float(text) > 1e50:
+    if text is None or float(text) > cells.LARGEST_NUMBER:
         raise InputError(f"{where} is not one plain number. Write it like '1500 uM' or 'rep1 500 uM'.")
     return float(text)
 
@@ -172,10 +173,9 @@ def which_values(table: Table, found: list[Series], response: str, reason: str) 
     headers = list(dict.fromkeys(each.about.text for each in found))
     are_numbers = all(each.about.number and not each.name for each in found)
     other = "inhibitor" if response == "rate" else "substrate"
+    hint = f" If the numbers are concentrations, say so, as in --column {other}=headers." if are_numbers else ""
     return InputError(
         f"{table.source} has several columns of readings, {listing(map(quote, headers))}, {reason}. Say "
         f"--values replicates to pool them or --values series to keep them apart, or pick one, as in --column "
-        f"{response}={quote(headers[0])}."
-        + f" If the numbers are concentrations, say so, as in --column {other}=headers."
-        * are_numbers
+        f"{response}={quote(headers[0])}.{hint}"
     )

@@ -89,10 +89,10 @@ def flattened(table: Table) -> Table:
     if axes and (corner := _corner(headers[axes[0]])):
         across = [f"{corner[1]} {header}" if header else "" for header in headers[axes[0] + 1 :]]
         headers = [*headers[: axes[0]], corner[0], *across]
-    first, above = table.rows[0], [*table.above, *[""] * len(headers)][: len(headers)]
-    if axes and len(table.rows) > 1 and _is_lower_header(headers, list(first), axes[0]):
+    first, above = table.row(0), [*table.above, *[""] * len(headers)][: len(headers)]
+    if axes and len(table.lines) > 1 and _is_lower_header(headers, first, axes[0]):
         table = table.with_first_row_in(headers)
-        headers = _joined(_spread(headers, table), list(first))
+        headers = _joined(_spread(headers, table), first)
     elif axes and _is_upper_header(above, headers, axes):
         upper = ["" if index in axes else cell for index, cell in enumerate(_spread(above, table))]
         headers = _joined(upper, _spread(headers, table))

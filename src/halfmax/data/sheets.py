@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from halfmax.data.cells import Exact
 from halfmax.data.separators import SEPARATORS, likeliest, split, split_within_limits
@@ -48,7 +48,8 @@ class Sheet:
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """As text, the rows that hold anything but a comment or a code fence, each with its index."""
         for index, row in enumerate(self.rows):
-            cells = [cell if isinstance(cell, str) else Exact(repr(cell).removesuffix(".0")) for cell in row]
+            # Only a workbook holds numbers.
+            cells = cast("list[str]", row) if self.separator else list(map(as_text, row))
             if any(cells):
                 is_comment = cells[0].startswith(("# ", "```")) and not any(cells[1:])
                 if not (is_comment or (self.separator == " " and cells[0] == "#")):
@@ -57,6 +58,10 @@ class Sheet:
     def top(self) -> list[tuple[int, list[str]]]:
         """The records among which a header is looked for."""
         return list(islice(self.records(), HEADER_WITHIN))
+
+
+def as_text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else Exact(repr(cell).removesuffix(".0"))
 
 
 def open_sheets(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from halfmax.data.dataset import CONCENTRATIONS, READING, SIGNAL, UNIT, Column, Dataset, Status
+from halfmax.data.dataset import CONCENTRATIONS, READING, SIGNAL, UNIT, Column, Dataset, Status, concatenated
 from halfmax.data.headers import column_name
 from halfmax.data.roles import Roles
 from halfmax.data.units import unit_text
@@ -24,16 +24,13 @@ def stacked(parts: Sequence[Dataset]) -> Dataset:
     def repeated(labels: list[str]) -> Column:
         return Column(np.repeat(np.array(labels, dtype=object), [len(part) for part in parts]))
 
-    columns = {
-        name: Column(np.concatenate([part.columns[name].values for part in parts]), first.unit(name))
-        for name in conditions
-    }
+    whole = concatenated(parts, conditions)
+    columns = dict(whole.columns)
     columns[SIGNAL] = repeated([part.response for part in parts])
     columns[READING] = Column(np.concatenate([part.readings for part in parts]))
     if any(units := [unit_text(part.unit(part.response)) or "" for part in parts]):
         columns[UNIT] = repeated(units)
-    status, lines = (np.concatenate([getattr(part, name) for part in parts]) for name in ("status", "lines"))
-    return replace(first, columns=columns, response=READING, status=status, lines=lines)
+    return replace(whole, columns=columns, response=READING)
 
 
 def as_observed(table: Dataset, roles: Roles) -> Dataset:

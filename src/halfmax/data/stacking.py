@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from halfmax.data.dataset import Column, Dataset
+from halfmax.data.dataset import Column, Dataset, concatenated
 from halfmax.data.headers import column_name
 from halfmax.data.series import AMOUNTS, Series, which_values
 from halfmax.data.tables import Table
@@ -123,10 +123,4 @@ def stacked_series(parts: list[Dataset]) -> Dataset:
     for name, column in parts[0].columns.items():
         unit = next((part.unit(name) for part in parts if part.unit(name)), None)
         pattern = pattern.with_column(name, column.values, unit)
-    parts = [_in_units_of(part, pattern) for part in parts]
-    columns = {
-        name: Column(np.concatenate([part.columns[name].values for part in parts]), column.unit)
-        for name, column in pattern.columns.items()
-    }
-    status, lines = (np.concatenate([getattr(part, name) for part in parts]) for name in ("status", "lines"))
-    return replace(pattern, columns=columns, status=status, lines=lines)
+    return concatenated([_in_units_of(part, pattern) for part in (pattern, *parts[1:])], pattern.columns)

@@ -1,10 +1,10 @@
-"""A header over rows of cells, each row with its place in the source, and the limits on what is read."""
+"""Headers over columns of cells, each row with its place in the source, and the limits on what is read."""
 
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 import charset_normalizer
@@ -25,16 +25,15 @@ class Table:
     """`above` is the row just over the header, which may be a part of it."""
 
     headers: list[str]
-    rows: Sequence[Sequence[str]]
+    columns: list[tuple[str, ...]]
     lines: list[int]
     source: str
     row_word: str = "line"
     above: Sequence[str] = ()
     notes: tuple[str, ...] = ()
 
-    @cached_property
-    def columns(self) -> list[tuple[str, ...]]:
-        return list(zip(*self.rows, strict=True))
+    def row(self, index: int) -> list[str]:
+        return [column[index] for column in self.columns]
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.row_word} {self.lines[row]}"
@@ -44,16 +43,25 @@ class Table:
 
     def with_column(self, index: int, header: str, cells: Sequence[str]) -> "Table":
         """In place of the column at `index`, or after the last."""
-        rows = [(*row[:index], cell, *row[index + 1 :]) for row, cell in zip(self.rows, cells, strict=True)]
-        return replace(self, headers=[*self.headers[:index], header, *self.headers[index + 1 :]], rows=rows)
+        headers = [*self.headers[:index], header, *self.headers[index + 1 :]]
+        return replace(self, headers=headers, columns=[*self.columns[:index], tuple(cells), *self.columns[index + 1 :]])
 
     def only(self, indices: Sequence[int]) -> "Table":
-        rows = list(zip(*(self.columns[index] for index in indices), strict=True))
-        return replace(self, headers=[self.headers[index] for index in indices], rows=rows)
+        headers, columns = [self.headers[index] for index in indices], [self.columns[index] for index in indices]
+        return replace(self, headers=headers, columns=columns)
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        columns = [tuple(column[row] for row in rows) for column in self.columns]
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
 
     def with_first_row_in(self, headers: list[str]) -> "Table":
         """For a header of two rows."""
-        return replace(self, headers=headers, rows=self.rows[1:], lines=self.lines[1:])
+        return replace(self, headers=headers, columns=[column[1:] for column in self.columns], lines=self.lines[1:])
+
+
+def columns_of[T](rows: Sequence[Sequence[T]], width: int) -> list[tuple[T, ...]]:
+    """On a long table this is far quicker than zip(*rows), which makes an iterator for each row."""
+    return [tuple(map(itemgetter(index), rows)) for index in range(width)]
 
 
 def source_name(path: Path) -> str:

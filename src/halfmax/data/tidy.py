@@ -8,7 +8,7 @@ from halfmax.data.dataset import CONCENTRATIONS
 from halfmax.data.headers import assign_roles, split_header
 from halfmax.data.roles import Roles
 from halfmax.data.sheets import Sheet
-from halfmax.data.tables import Table
+from halfmax.data.tables import Table, columns_of
 from halfmax.data.units import is_unit
 from halfmax.errors import InputError, listing, plural, quote
 
@@ -40,7 +40,7 @@ def find_tidy(sheet: Sheet, roles: Roles) -> Start | None:
         return _find_numbers(top, roles)
     for position, (index, cells) in enumerate(top):
         # Most rows are numbers, which need no closer look.
-        words = [cell and "0" if cell[-1:].isdigit() and is_number(cell) else cell for cell in cells[:MAX_TIDY_COLUMNS]]
+        words = ["0" if cell[-1:].isdigit() and is_number(cell) else cell for cell in cells[:MAX_TIDY_COLUMNS]]
         names = roles.names_of(roles.renamed(cells) if roles.columns else words)
         if roles.readings_in(names) and sum(map(bool, names)) > 1:
             if any(cell[-1:].isdigit() for _, row in top[position + 1 :][:1] for cell in row):
@@ -96,11 +96,13 @@ def table_at(sheet: Sheet, start: Start, roles: Roles) -> Table:
     rows, lines, passed = [], [], []
     for index, cells in sheet.records():
         if index <= start.index or cells == headers:
-            passed += [(index, cells)] if index <= start.index and cells != headers else []
+            if cells != headers:
+                passed.append((index, cells))
             continue
-        if separator and any("\n" in cell and cell.count(separator) >= width - 1 for cell in cells):
+        spans_lines = separator and "\n" in "".join(cells)
+        if spans_lines and any("\n" in cell and cell.count(separator) >= width - 1 for cell in cells):
             raise InputError(f"{sheet.place(index)} opens a quote that takes in the rows below. Close or remove it.")
-        if any(cells[width:]):
+        if len(cells) > width and any(cells[width:]):
             raise InputError(
                 f"{sheet.place(index)} has {len(cells)} cells, {quote(separator.join(cells))}, but the header has "
                 f"{width}. Remove the extra cells, or if a number holds a comma, write it with a point."
@@ -113,8 +115,8 @@ def table_at(sheet: Sheet, start: Start, roles: Roles) -> Table:
         rows.append(cells if len(cells) == width else cells[:width] + [""] * (width - len(cells)))
         lines.append(sheet.line(index))
     above = passed[-1][1] if passed and passed[-1][0] == start.index - 1 else []
-    table = _with_row_of_units(Table(headers, rows, lines, sheet.source, sheet.row_word, above))
-    if not table.rows:
+    table = _with_row_of_units(Table(headers, columns_of(rows, width), lines, sheet.source, sheet.row_word, above))
+    if not table.lines:
         raise InputError(f"{table.source} has a header but no rows of data. Add the measurements below it.")
     if passed:
         passed_over = f"The data start at {table.row_word} {table.lines[0]}; what is above is no measurement."
@@ -123,7 +125,8 @@ def table_at(sheet: Sheet, start: Start, roles: Roles) -> Table:
 
 
 def _with_row_of_units(table: Table) -> Table:
-    units = [cell[1:-1] if cell[:1] + cell[-1:] in ("()", "[]") else cell for row in table.rows[:1] for cell in row]
+    first = table.row(0) if table.lines else []
+    units = [cell[1:-1] if cell[:1] + cell[-1:] in ("()", "[]") else cell for cell in first]
     units = ["" if unit == "-" else unit for unit in units]
     pairs = list(zip(table.headers, units, strict=False))
     if not any(units) or not all(

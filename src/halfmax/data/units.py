@@ -200,6 +200,13 @@ def is_concentration(text: str) -> bool:
     return kinds in ({"M": 1}, {"mol": 1, "L": -1}, {"g": 1, "L": -1})
 
 
+def factor_between(source: Unit | None, target: Unit | None) -> float | None:
+    """None if they differ in kind, or only one is given."""
+    if source and target:
+        return source.factor_to(target)
+    return None if source or target else 1.0
+
+
 def factor_or_one(source: Unit | None, target: Unit | None) -> float:
     """The factor between two units, where numbers that can't be converted are taken as they are."""
     return (source.factor_to(target) if source and target else None) or 1.0

@@ -32,14 +32,8 @@ class Gain:
 
 
 def standards_column(table: Dataset, rows: Flags) -> str:
-    name = next(
-        (
-            each
-            for each in (STANDARD, "substrate")
-            if each in table.columns and np.isfinite(table.numbers(each)[rows]).any()
-        ),
-        None,
-    )
+    names = [name for name in (STANDARD, "substrate") if name in table.columns]
+    name = next((each for each in names if np.isfinite(table.numbers(each)[rows]).any()), None)
     if name is None or not np.isfinite(table.numbers(name)[rows]).all():
         raise InputError(
             f"{table.source} has standards with no concentration. Give each one, in a column like 'standard (uM)'."

@@ -4,7 +4,7 @@ import numpy as np
 
 from halfmax.arrays import Flags, Floats
 from halfmax.data.bench.curves import Outline
-from halfmax.data.bench.serving import PLATES, kinds
+from halfmax.data.bench.serving import plates_of
 from halfmax.data.dataset import Dataset, rows_by_label
 from halfmax.data.tracks import Tracks
 from halfmax.data.units import factor_or_one
@@ -33,7 +33,7 @@ def with_apparent_cofactor(product: Dataset, signal: Floats | None = None) -> Da
     if "substrate" not in product.columns:
         return product
     amounts = np.full(len(product), np.inf)
-    for rows in rows_by_label(kinds(product, [name for name in PLATES if name in product.columns])).values():
+    for rows in rows_by_label(plates_of(product)).values():
         plate = product.take(rows)
         amounts[rows] = _ceiling(Tracks.of(plate))
         if signal is not None and "substrate_b" not in plate.columns:

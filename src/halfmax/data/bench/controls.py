@@ -1,15 +1,13 @@
 """Percent inhibition between a plate's high and low controls, and Z′."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from halfmax.arrays import Flags, Floats, Integers
 from halfmax.data.bench.curves import with_readings
-from halfmax.data.bench.layouts import AMOUNTS
-from halfmax.data.bench.serving import PLATES, conditions, kinds, served
-from halfmax.data.bench.well_roles import HIGH, LOW, ROLE, SAMPLE
+from halfmax.data.bench.serving import PLATES, conditions, kinds, plates_of, served
+from halfmax.data.bench.well_roles import AMOUNTS, HIGH, LOW, ROLE, SAMPLE
 from halfmax.data.dataset import Dataset, rows_by_label
 from halfmax.data.units import PERCENT
 from halfmax.errors import InputError
@@ -29,9 +27,9 @@ def as_inhibition(table: Dataset, dose: str, grouping: Sequence[str], *, has_bla
     apart = [name for name in conditions(table) if name in (*grouping, "compound", *AMOUNTS, *PLATES) and name != dose]
     group, pieces, notes = kinds(table, apart), [], []
     # A control holds no compound, whatever row it is in.
-    left = [dose, "compound"]
-    for own, highs in served(table, is_sample, is_high & table.observed, ignoring=left, may_borrow=False):
-        for samples, lows in served(table, own, is_low & table.observed, ignoring=left, may_borrow=True):
+    ignored = [dose, "compound"]
+    for own, highs in served(table, is_sample, is_high & table.observed, ignoring=ignored, may_borrow=False):
+        for samples, lows in served(table, own, is_low & table.observed, ignoring=ignored, may_borrow=True):
             _check_amounts(table, samples, highs, dose)
             top, window, note = _scale(table, samples, highs, lows, has_blanks=has_blanks)
             notes.append(note)
@@ -42,9 +40,8 @@ def as_inhibition(table: Dataset, dose: str, grouping: Sequence[str], *, has_bla
     once = {(is_high[piece[0]], piece[0], group[piece[1]]): piece for piece in pieces}
     rows, like, tops, windows = map(np.array, zip(*(once[key] for key in sorted(once)), strict=True))
     joined = with_readings(_placed(table, rows, like, apart, dose), "response", -np.sign(windows[0]), PERCENT)
-    columns = {name: each for name, each in joined.columns.items() if name != "rate_sd"}
     inhibition = 100 * (tops - table.readings[rows]) / windows
-    joined = replace(joined, columns=columns).with_column("response", inhibition, PERCENT)
+    joined = joined.without("rate_sd").with_column("response", inhibition, PERCENT)
     _check_not_swapped(joined, dose)
     return joined.noted(*dict.fromkeys(notes))
 
@@ -52,8 +49,8 @@ def as_inhibition(table: Dataset, dose: str, grouping: Sequence[str], *, has_bla
 def _scale(table: Dataset, samples: Flags, highs: Flags, lows: Flags, *, has_blanks: bool) -> tuple[float, float, str]:
     """The high controls' mean, its distance from the low ones', and what to say of them."""
     first, high, low = int(samples.argmax()), table.readings[highs], table.readings[lows]
-    plate = kinds(table, [name for name in PLATES if name in table.columns])[first]
-    where = f"{table.source}{f', plate {plate},' * bool(plate)}"
+    plate = plates_of(table)[first]
+    where = f"{table.source}, plate {plate}," if plate else table.source
     if not len(high) or not (len(low) or has_blanks or table.response == "rate"):
         well = f"well {table.labels('curve')[first]}" if "curve" in table.columns else table.place(first)
         raise InputError(
@@ -63,10 +60,13 @@ def _scale(table: Dataset, samples: Flags, highs: Flags, lows: Flags, *, has_bla
     window = high.mean() - (low.mean() if len(low) else 0)
     if not abs(window) > _sd(high) + _sd(low):
         raise InputError(f"The high and low controls of {where} don't differ. Check their wells in the layout.")
-    note = f"Readings{f' of plate {plate}' * bool(plate)} are percent inhibition between the controls"
+    readings = f"Readings of plate {plate}" if plate else "Readings"
+    note = f"{readings} are percent inhibition between the controls"
     if min(len(high), len(low)) > 1:
         z_prime = 1 - 3 * (_sd(high) + _sd(low)) / abs(window)
-        note += f"; Z′ is {z_prime:.2f}" + f", and a good assay has {_GOOD}" * bool(z_prime < _GOOD)
+        note += f"; Z′ is {z_prime:.2f}"
+        if z_prime < _GOOD:
+            note += f", and a good assay has {_GOOD}"
     return float(high.mean()), float(window), note + "."
 
 

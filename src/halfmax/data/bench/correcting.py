@@ -14,9 +14,8 @@ from halfmax.data.bench.controls import as_inhibition
 from halfmax.data.bench.curves import as_product, with_readings
 from halfmax.data.bench.end_points import as_concentrations
 from halfmax.data.bench.following import in_signal_units
-from halfmax.data.bench.layouts import AMOUNTS
 from halfmax.data.bench.options import Bench, share
-from halfmax.data.bench.well_roles import BLANK, EXCLUDED, HIGH, LOW, ROLE, SAMPLE, STANDARD, roles_by_row
+from halfmax.data.bench.well_roles import AMOUNTS, BLANK, EXCLUDED, HIGH, LOW, ROLE, SAMPLE, STANDARD, roles_by_row
 from halfmax.data.dataset import RAW, Dataset
 from halfmax.data.headers import find_column
 from halfmax.data.joining import ABSENT_IS_ZERO
@@ -75,7 +74,8 @@ def _without(table: Dataset, role: str) -> Dataset:
     if rows.all():
         raise InputError(f"{table.source} has no sample wells. Give some a concentration in the layout.")
     wells = listing(dict.fromkeys(table.labels("curve")[rows]), 6) if "curve" in table.columns else f"{rows.sum()} rows"
-    return table.take(~rows).noted(*[f"Excluded, or not in the layout: {wells}."] * (role == EXCLUDED))
+    kept = table.take(~rows)
+    return kept.noted(f"Excluded, or not in the layout: {wells}.") if role == EXCLUDED else kept
 
 
 def _gain(table: Dataset, bench: Bench) -> Gain | None:
@@ -89,13 +89,9 @@ def _gain(table: Dataset, bench: Bench) -> Gain | None:
             f"{table.source} holds {table.response}, not a signal over time, so it can't be calibrated. If it is one, "
             "head its column 'signal'. Otherwise leave out --extinction, or mark the standards as excluded."
         )
-    return (
-        from_standards(table, is_standard)
-        if is_standard.any()
-        else from_extinction(table, bench)
-        if by_extinction
-        else None
-    )
+    if is_standard.any():
+        return from_standards(table, is_standard)
+    return from_extinction(table, bench) if by_extinction else None
 
 
 def _calibrated(table: Dataset, gain: Gain, as_read: Floats, *, has_blanks: bool) -> Dataset:
@@ -106,7 +102,8 @@ def _calibrated(table: Dataset, gain: Gain, as_read: Floats, *, has_blanks: bool
     per_time = Unit(tuple(each for each in (table.unit("rate") or Unit()).powers if each[0] in TIME_SYMBOLS))
     sign = -1 if np.nansum(table.readings) < 0 else 1
     unit = gain.unit * per_time if gain.unit and per_time.powers else None
-    return with_readings(table, "rate", sign / gain.size, unit).noted(*["The signal falls."] * (sign < 0))
+    rates = with_readings(table, "rate", sign / gain.size, unit)
+    return rates.noted("The signal falls.") if sign < 0 else rates
 
 
 def _with_controls(table: Dataset, bench: Bench, grouping: Sequence[str], *, has_blanks: bool) -> Dataset:
@@ -117,14 +114,10 @@ def _with_controls(table: Dataset, bench: Bench, grouping: Sequence[str], *, has
             f"{table.layout or table.source} has controls but no inhibitor. Title the doses like 'inhibitor (nM)', or "
             "mark those wells otherwise."
         )
-    held = {name: table.columns[name] for name in AMOUNTS if name in table.columns}
-    filled = replace(
-        table,
-        columns={
-            **table.columns,
-            **{name: replace(each, values=np.nan_to_num(each.values, nan=-1)) for name, each in held.items()},
-        },
-    )
+    # An empty amount is -1 for a while, since nan differs from itself and a curve's amounts must be constant.
+    filled, held = table, [name for name in AMOUNTS if name in table.columns]
+    for name in held:
+        filled = filled.with_column(name, np.nan_to_num(table.columns[name].values, nan=-1), table.unit(name))
     if table.has_curves:
         filled = in_signal_units(filled, bench)
     for name in held:

@@ -52,7 +52,7 @@ def _outline(time: Floats, readings: Floats) -> tuple[float, ...]:
 
 def with_readings(table: Dataset, name: str, factor: float, unit: Unit | None, zero: Floats | float = 0.0) -> Dataset:
     """The readings less `zero`, times a factor, under a new name. A factor below zero turns limits round."""
-    columns = {other: column for other, column in table.columns.items() if other != table.response}
+    columns = dict(table.without(table.response).columns)
     status = table.status.copy()
     if factor < 0:
         status[table.status == Status.ABOVE], status[table.status == Status.BELOW] = Status.BELOW, Status.ABOVE
@@ -67,4 +67,4 @@ def as_product(table: Dataset, gain: float, unit: Unit | None, *, from_start: bo
     start = np.nan_to_num(outline.start - 0.5 * outline.direction * outline.noise - 1e-9 * outline.rise)
     zero = start[tracks.track_of_row] if from_start or outline.direction < 0 else 0.0
     product = with_readings(table, "product", outline.direction / gain, unit, zero)
-    return product.noted(*["The signal falls, so product is how far it has fallen."] * (outline.direction < 0))
+    return product.noted("The signal falls, so product is how far it has fallen.") if outline.direction < 0 else product

@@ -17,10 +17,10 @@ from halfmax.data.bench.cofactors import (
 from halfmax.data.bench.curves import Outline, as_product, with_readings
 from halfmax.data.bench.layouts import VARIED
 from halfmax.data.bench.options import Bench, Calibration, positive, share
-from halfmax.data.bench.rates import USUAL_CONVERSION, initial_rates
+from halfmax.data.bench.rates import SIGNAL_UNIT, USUAL_CONVERSION, initial_rates
 from halfmax.data.dataset import RAW, SUBSTRATE_LEFT, Dataset
 from halfmax.data.tracks import Tracks
-from halfmax.data.units import Quantity, Unit, factor_or_one, unit_text
+from halfmax.data.units import Quantity, factor_or_one, unit_text
 from halfmax.errors import InputError
 
 # The sd of the log of a fitted gain about the one that the plateaus suggest.
@@ -111,15 +111,14 @@ def _by_plateaus(table: Dataset, bench: Bench) -> tuple[Dataset, Calibration]:
         gain = float(np.quantile(full, 0.8)) / cofactor.value
         note = f"Wells that use up the cofactor give a signal of {gain:.3g} per {unit_text(cofactor.unit) or 'unit'}."
         error = math.hypot(0.05, float(np.log(full).std()))
-        return as_product(table, gain, cofactor.unit, from_start=True).noted(note), Calibration(
-            error, origin="cofactor"
-        )
+        product = as_product(table, gain, cofactor.unit, from_start=True)
+        return product.noted(note), Calibration(error, origin="cofactor")
     used = ended & (substrate > 0)
     if used.any() and substrate[used].max() > LEAST_RANGE * substrate[used].min():
         gain = float(np.median(rises[used] / substrate[used]))
         ratios = rises / (gain * np.where(substrate > 0, substrate, np.inf))
         if np.mean(np.abs(np.log(ratios[used])) < math.log(_ALIKE)) > 0.75 and not np.nanmedian(ratios) > _ALIKE:
-            unit, signal = table.unit("substrate"), table.unit(RAW) or Unit((("signal", 1),))
+            unit, signal = table.unit("substrate"), table.unit(RAW) or SIGNAL_UNIT
             note = "The signal is not calibrated, but its plateaus scale with the substrate, so its gain is fitted."
             product = with_apparent_cofactor(as_product(table, gain, unit, from_start=True))
             # Rates alone, or curves that are cut, no longer show the plateaus.
@@ -141,7 +140,8 @@ def in_signal_units(table: Dataset, bench: Bench) -> Dataset:
     slowed = (rises > 10 * outline.noise) & (3 * outline.direction * outline.late_rise < 0.6 * rises)
     most = np.where(slowed, np.minimum(most, 1.3 * rises), most)
     rising = with_readings(table, table.response, outline.direction, table.unit(table.response))
-    rising = rising.noted(*["The signal falls, so rates are how fast it falls."] * (outline.direction < 0))
+    if outline.direction < 0:
+        rising = rising.noted("The signal falls, so rates are how fast it falls.")
     conversion = share(bench.max_conversion, "--max-conversion") or USUAL_CONVERSION
     return initial_rates(rising, conversion * most, _dead_time(table, bench))
 

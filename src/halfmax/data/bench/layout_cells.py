@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from halfmax.data import cells
-from halfmax.data.bench.well_roles import ROLE, STANDARD, plain_role
-from halfmax.data.dataset import CONCENTRATIONS
+from halfmax.data.bench.well_roles import AMOUNTS, ROLE, STANDARD, plain_role
 from halfmax.data.headers import ALIASES, column_name, split_header
-from halfmax.data.sheets import Sheet
+from halfmax.data.sheets import Sheet, as_text
 from halfmax.data.units import is_unit, parse_unit
 from halfmax.data.wells import well_name
 from halfmax.errors import InputError, listing, quote
 
-AMOUNTS = (*CONCENTRATIONS, "dose", "ligand", STANDARD)
 _USUAL = {alias: name for name in ("substrate", "inhibitor") for alias in ALIASES[name]}
 _USUAL |= {"product": STANDARD, "standards": STANDARD, "type": ROLE, "roles": ROLE}
 _TITLES = (*AMOUNTS, ROLE, "variant", "compound", "content", "sample")
@@ -58,7 +56,7 @@ def usual_name(header: str) -> str:
 
 
 def entries_of(sheet: Sheet) -> list[Entry]:
-    rows = [[cell if isinstance(cell, str) else repr(cell).removesuffix(".0") for cell in row] for row in sheet.rows]
+    rows = [[str(as_text(cell)) for cell in row] for row in sheet.rows]
     top, column = _long_header(rows) or (len(rows), None)
     found = [*_grid_entries(sheet, rows[:top]), *(() if column is None else _long_entries(sheet, rows, top, column))]
     return [replace(entry, header=_bracketed(entry.header)) for entry in found if _is_filled(entry.text)]
@@ -152,7 +150,7 @@ def _check_edges(sheet: Sheet, rows: Rows, grid: _Grid, taken: Spots) -> None:
     beside, below = grid.span.stop, grid.body[-1] + 1
     unnumbered = [column for column in grid.span[1:] if column not in grid.numbers]
     for index in grid.body:
-        for column in (*unnumbered, *[beside] * ((index, beside) not in taken)):
+        for column in unnumbered if (index, beside) in taken else (*unnumbered, beside):
             if _is_filled(text := _at(rows[index], column)):
                 above = _at(rows[grid.top], column)
                 raise InputError(
@@ -200,7 +198,7 @@ def _title(sheet: Sheet, rows: Rows, grid: _Grid, taken: Spots) -> str:
             break
         above += filter(is_title, line)
     corner = rows[grid.top][grid.left]
-    texts = list(dict.fromkeys([corner] * is_title(corner) + above))
+    texts = list(dict.fromkeys([corner, *above] if is_title(corner) else above))
     units = [found[1] for text in texts if (found := _AMOUNT_UNIT.fullmatch(text))]
     texts = [text for text in texts if not _AMOUNT_UNIT.fullmatch(text)]
     known = [text for text in texts if usual_name(text) in _TITLES]

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from halfmax.data import cells
-from halfmax.data.bench.layout_cells import AMOUNTS as AMOUNTS
 from halfmax.data.bench.layout_cells import Entry, check_same_unit, entries_of, usual_name
 from halfmax.data.bench.well_roles import (
+    AMOUNTS,
     EXCLUDED,
     HIGH,
     LOW,
@@ -25,7 +25,7 @@ from halfmax.data.bench.well_roles import (
 from halfmax.data.dataset import SUBSTRATE_LEFT, Column, Dataset
 from halfmax.data.headers import column_name, column_unit, split_header
 from halfmax.data.sheets import open_sheets
-from halfmax.data.units import Unit, is_concentration, parse_unit, unit_text
+from halfmax.data.units import Unit, factor_between, is_concentration, parse_unit, unit_text
 from halfmax.data.wells import row_letters, well_name
 from halfmax.errors import InputError, listing, plural, quote
 
@@ -164,7 +164,7 @@ def _amount(entry: Entry, name: str, layout: Layout, marks: set[str]) -> float:
     if float(number) == 0:
         return 0.0
     wanted = layout.units.setdefault(name, unit)
-    if (factor := unit.factor_to(wanted) if unit and wanted else None if unit or wanted else 1.0) is None:
+    if (factor := factor_between(unit, wanted)) is None:
         raise InputError(
             f"{entry.place}: well {entry.well} has its {name} in {unit or 'no unit'}, and others in "
             f"{wanted or 'none'}. Give one unit in the title, as in '{name} (uM)'."
@@ -213,7 +213,7 @@ def check_concentrations_have_parts(table: Dataset, used: Collection[str], *, ne
     own = [name for name in table.names if name not in (*AMOUNTS, "curve", "well", "time", "plate", table.response)]
     compounds = [name for name in own if is_concentration(unit_text(table.unit(name)) or "")]
     if needs_substrate and not set(VARIED) & set(table.columns):
-        given = f" It gives {listing(quote(table.header(name)) for name in compounds or own)}." * bool(own)
+        given = f" It gives {listing(quote(table.header(name)) for name in compounds or own)}." if own else ""
         raise InputError(
             f"The layout {table.layout} doesn't say which concentration is the substrate's.{given} Title that one "
             "like 'substrate (uM)', and an inhibitor's like 'inhibitor (nM)'."
@@ -238,7 +238,7 @@ def template(table: Dataset | None) -> str:
     for title in (ROLE, "substrate (uM)", "inhibitor (uM)", "standard (uM)", "variant"):
         lines = [[title, *(str(column + 1) for column in range(len(grid[0])))]]
         lines += [
-            [row_letters(index), *(SAMPLE * (title == ROLE and well in wells) for well in row)]
+            [row_letters(index), *(SAMPLE if title == ROLE and well in wells else "" for well in row)]
             for index, row in enumerate(grid)
         ]
         blocks.append("".join(",".join(line) + "\n" for line in lines))

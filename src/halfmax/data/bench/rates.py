@@ -15,7 +15,7 @@ USUAL_CONVERSION, _METHOD_ERROR = 0.3, 0.01
 _LEAST_READINGS = 6
 # How much the curve may bend over its window, as rate constant times duration.
 _BENDS = np.linspace(-0.6, 3, 361) + 1e-9
-_SIGNAL = Unit((("signal", 1),))
+SIGNAL_UNIT = Unit((("signal", 1),))
 
 
 def initial_rates(table: Dataset, reach: Floats, dead_time: float) -> Dataset:
@@ -30,16 +30,18 @@ def initial_rates(table: Dataset, reach: Floats, dead_time: float) -> Dataset:
             f"No curve of {table.source} has three readings, so there are no initial rates. Read for longer."
         )
     wells, clock = table.take(tracks.first_rows), table.unit("time")
-    unit = (table.unit(table.response) or _SIGNAL) / clock if clock else None
+    unit = (table.unit(table.response) or SIGNAL_UNIT) / clock if clock else None
     columns = {"curve": Column(np.array(tracks.wells, dtype=object))}
     columns |= {name: each for name, each in wells.columns.items() if name not in ("curve", "time", table.response)}
     columns |= {
         "rate": Column(rates, unit),
-        "rate_sd": Column(np.array([f"{each:.3g}" * (each >= 0) for each in errors.tolist()], dtype=object), unit),
+        "rate_sd": Column(
+            np.array([f"{each:.3g}" if each >= 0 else "" for each in errors.tolist()], dtype=object), unit
+        ),
     }
     status = np.where(np.isnan(rates), Status.MISSING, Status.OBSERVED)
     used = " to ".join(dict.fromkeys(f"{count:.0f}" for count in (np.nanmin(counts), np.nanmax(counts))))
-    delay = f" and a dead time of {dead_time:g} {clock or ''}".rstrip() * bool(dead_time)
+    delay = f" and a dead time of {dead_time:g} {clock or ''}".rstrip() if dead_time else ""
     notes = [f"Each well's initial rate comes from its first {used} readings, corrected for their bend{delay}."]
     if short := [name for name, rate in zip(tracks.wells, rates, strict=True) if np.isnan(rate)]:
         notes.append(f"These have under three plain readings, and so no rate: {listing(short)}.")

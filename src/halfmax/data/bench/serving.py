@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from halfmax.arrays import Flags, Labels
-from halfmax.data.bench.layouts import AMOUNTS
-from halfmax.data.bench.well_roles import ROLE
+from halfmax.data.bench.well_roles import AMOUNTS, ROLE
 from halfmax.data.dataset import Dataset, rows_by_label
 
 PLATES = ("day", "plate")
@@ -25,6 +24,10 @@ def conditions(table: Dataset) -> list[str]:
 
 def kinds(table: Dataset, names: Collection[str]) -> Labels:
     return table.labels("+".join(names)) if names else np.full(len(table), "", dtype=object)
+
+
+def plates_of(table: Dataset) -> Labels:
+    return kinds(table, [name for name in PLATES if name in table.columns])
 
 
 def served(

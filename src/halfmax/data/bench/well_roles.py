@@ -5,12 +5,14 @@ import re
 import numpy as np
 
 from halfmax.arrays import Labels
-from halfmax.data.dataset import Dataset
+from halfmax.data.dataset import CONCENTRATIONS, Dataset
 from halfmax.data.headers import column_name
 from halfmax.errors import InputError, listing, quote, suggestion
 
 ROLE = "role"
 SAMPLE, BLANK, STANDARD, HIGH, LOW, EXCLUDED = "sample", "blank", "standard", "high control", "low control", "excluded"
+# What a layout gives as numbers.
+AMOUNTS = (*CONCENTRATIONS, "dose", "ligand", STANDARD)
 _WORDS = {
     SAMPLE: ("", "sample", "spl", "unknown", "test"),
     BLANK: ("blank", "blk", "no_enzyme", "buffer"),

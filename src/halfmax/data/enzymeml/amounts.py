@@ -9,7 +9,7 @@ from halfmax.arrays import Floats
 from halfmax.data.enzymeml.document import Entry
 from halfmax.data.enzymeml.nodes import Node
 from halfmax.data.enzymeml.units import is_amount, read_unit
-from halfmax.data.units import Unit
+from halfmax.data.units import Unit, factor_between
 from halfmax.errors import InputError, quote
 
 _SIGNALS = ("absorbance", "fluorescence", "peakarea")
@@ -20,7 +20,7 @@ def factors_of(nodes: Sequence[Node], key: str) -> tuple[Unit | None, Floats]:
     units = [read_unit(node, key) for node in nodes]
     first, factors = units[0][0] if units else None, []
     for node, (unit, factor) in zip(nodes, units, strict=True):
-        between = 1.0 if unit == first else unit.factor_to(first) if unit and first else None
+        between = factor_between(unit, first)
         if between is None:
             raise InputError(
                 f"{node.place} has {quote(unit or '')} as its {key}, which can't be converted to the "

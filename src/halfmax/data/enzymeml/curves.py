@@ -12,7 +12,7 @@ from halfmax.data.enzymeml.equations import TABLE_WORDS, names_in_text, unused_n
 from halfmax.data.enzymeml.units import is_amount
 from halfmax.data.headers import column_name
 from halfmax.data.tables import MAX_ROWS
-from halfmax.data.units import TIME_SYMBOLS, Unit
+from halfmax.data.units import TIME_SYMBOLS, Unit, factor_or_one
 from halfmax.errors import InputError, listing, plural, quote
 
 MAX_CELLS = 20_000_000
@@ -77,8 +77,8 @@ def _readings(entries: list[Entry]) -> tuple[Column, bool]:
 
 
 def _less(readings: Column, added: Column) -> Column:
-    factor = added.unit.factor_to(readings.unit) if added.unit and readings.unit else None
-    return Column(readings.values - added.values.astype(float) * (factor or 1.0), readings.unit)
+    amounts = added.values.astype(float) * factor_or_one(added.unit, readings.unit)
+    return Column(readings.values - amounts, readings.unit)
 
 
 def _starts(document: Document, cast: Cast, wells: list[Measurement]) -> tuple[dict[str, Column], dict[str, str]]:
@@ -147,8 +147,8 @@ def _notes(document: Document, cast: Cast, wells: list[Measurement], names: dict
         f"{quote(species)} is the {name.replace('_', ' ')}" for species, name in names.items() if name in cast.parts
     ]
     notes = [f"In this EnzymeML document {listing(parts)}, and the readings are of {quote(cast.read)}."]
-    unread = {name: None for each in document.measurements for name, entry in each.entries.items() if entry.is_read}
-    if others := [name for name in unread if name != cast.read]:
+    read = {name: None for each in document.measurements for name, entry in each.entries.items() if entry.is_read}
+    if others := [name for name in read if name != cast.read]:
         notes.append(
             f"The readings of {listing(map(quote, others))} are not used; --column product=SPECIES or "
             f"--column {SUBSTRATE_LEFT}=SPECIES chooses."

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from halfmax.data.cells import LARGEST_NUMBER
 from halfmax.data.tables import MAX_BYTES, read_text
 from halfmax.errors import InputError, quote
-
-# Squares and products of such numbers still fit in a float.
-LARGEST = 1e50
 
 
 @dataclass(frozen=True)
@@ -58,8 +56,8 @@ class Node:
     def _number(self, key: str, value: object) -> float:
         if value is None:
             return math.nan
-        if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > LARGEST:
-            raise self._fault(key, value, f"a number up to {LARGEST:g}")
+        if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > LARGEST_NUMBER:
+            raise self._fault(key, value, f"a number up to {LARGEST_NUMBER:g}")
         return float(value)
 
     def _typed[T](self, key: str, kind: type[T], wanted: str) -> T | None:

@@ -114,7 +114,7 @@ def _named(block: Block) -> str:
 
 def _menu(blocks: list[Block]) -> str:
     has_plates = len({block.plate.name for block in blocks}) > 1
-    names = [f"{block.plate.name * has_plates} {block.label}".strip() for block in blocks]
+    names = [f"{block.plate.name if has_plates else ''} {block.label}".strip() for block in blocks]
     return listing(
         f"{number} {quote(name) if name and names.count(name) == 1 else _named(block)}"
         for number, (block, name) in enumerate(zip(blocks, names, strict=True), 1)

@@ -138,10 +138,8 @@ class Grids:
             layers.setdefault(name, {})[index] = plate_row
             end, index = index + 1, next_filled(rows, index + 1)
         # A remark beside some rows names no result.
-        if (
-            len({row for places in layers.values() for row in places.values()}) == sum(map(len, layers.values()))
-            and len(layers) > 1
-        ):
+        plate_rows = [row for places in layers.values() for row in places.values()]
+        if len(layers) > 1 and len(set(plate_rows)) == len(plate_rows):
             layers = {"": dict(sorted(chain.from_iterable(places.items() for places in layers.values())))}
         for name, places in layers.items():
             self._add(heading, name, rows, places, columns)

@@ -49,13 +49,11 @@ def find_long(heading: Heading, start: int) -> Found | None:
         return None
     # A table that names its response, or has conditions beside it, is an ordinary one.
     is_bare = heading.is_bare()
-    if response_of(assign_roles(headers)) not in (None, RAW) or not set(map(column_name, headers)).isdisjoint(
-        CONCENTRATIONS
-    ):
+    has_conditions = not set(map(column_name, headers)).isdisjoint(CONCENTRATIONS)
+    if has_conditions or response_of(assign_roles(headers)) not in (None, RAW):
         return None
-    if is_bare and (
-        "content" in columns or (len(others) > 1 and not all(_READINGS.search(headers[each]) for each in others))
-    ):
+    has_labels = len(others) > 1 and not all(_READINGS.search(headers[each]) for each in others)
+    if is_bare and ("content" in columns or has_labels):
         return None
     indices, wells = _body(heading, start, columns["well"][:2], keys[0])
     if len(set(wells)) == len(wells):
