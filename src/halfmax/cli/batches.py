@@ -1,26 +1,24 @@
 """Running `fit` on a batch."""
 
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from halfmax.cli.printing import show
 from halfmax.cli.showing import new_folder, show_fits, show_json
-from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS
+from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS, InputError
 from halfmax.reporting.terminal import plain, progress_bar
 from halfmax.workflow.batches.fitting import Wanted
 from halfmax.workflow.batches.folders import SUMMARY_CSV
 from halfmax.workflow.batches.groups import MOST_IN_FULL, Groups
-from halfmax.workflow.batches.pools import Where
 from halfmax.workflow.batches.records import printed
-from halfmax.workflow.batches.running import is_unfinished, run_batch
+from halfmax.workflow.batches.running import BusyError, is_unfinished, run_batch
 from halfmax.workflow.batches.series import Batch
+from halfmax.workflow.batches.where import Where
 from halfmax.workflow.folders import REPORT_FILE
 
 
-def fit_batch(batch: Batch, source: Path, out: Path | None, where: Mapping[str, Any], *, as_json: bool) -> int:
-    workers, in_full = Where(**where), len(batch.series) <= MOST_IN_FULL and not as_json
+def fit_batch(batch: Batch, source: Path, out: Path | None, where: Where, *, as_json: bool) -> int:
+    in_full = len(batch.series) <= MOST_IN_FULL and not as_json
     if out is None and not as_json:
         out = new_folder(source, "result", lambda folder: is_unfinished(folder, batch))
     if out and is_unfinished(out, batch):
@@ -42,10 +40,11 @@ def fit_batch(batch: Batch, source: Path, out: Path | None, where: Mapping[str, 
     try:
         with progress_bar() as progress:
             groups = run_batch(
-                batch, workers, progress, out=out, wanted=Wanted(fits=in_full), told=None if waits else tell
+                batch, where, progress, out=out, wanted=Wanted(fits=in_full), told=None if waits else tell
             )
-    except KeyboardInterrupt:
-        print("Stopped." + " The same command goes on from here." * bool(out), file=sys.stderr)
+    except (KeyboardInterrupt, InputError) as error:
+        if out and is_unfinished(out, batch) and not isinstance(error, BusyError):
+            print(f"Stopped. The same command goes on from what is in {plain(str(out))}.", file=sys.stderr)
         raise
     for name in groups.records.places if waits else ():
         tell(groups, name)

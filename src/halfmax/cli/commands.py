@@ -77,8 +77,9 @@ def fit(
 ) -> None:
     """Fit models to a table of rates or progress curves, print the constants and write a report."""
     from halfmax.cli.fitting import fit_input
+    from halfmax.workflow.batches import where
 
-    raise typer.Exit(fit_input(sources, options, out, {"workers": workers, "scheduler": scheduler}, as_json=as_json))
+    raise typer.Exit(fit_input(sources, options, out, where.Where(workers, scheduler), as_json=as_json))
 
 
 @app.command("time-to")

@@ -10,6 +10,7 @@ from halfmax.cli.showing import new_folder, show_fits
 from halfmax.errors import FAILED_DIAGNOSTICS
 from halfmax.reporting.terminal import plain, progress_bar
 from halfmax.workflow.batches.series import Batch, open_input
+from halfmax.workflow.batches.where import Where
 from halfmax.workflow.demos import demo_studies
 from halfmax.workflow.folders import FILES, REPORT_FILE, write_fits
 from halfmax.workflow.groups import entries_by_group
@@ -19,7 +20,7 @@ from halfmax.workflow.writing import check_writable, write_folder
 
 
 def fit_input(
-    sources: Sequence[Path], options: Mapping[str, Any], out: Path | None, where: Mapping[str, Any], *, as_json: bool
+    sources: Sequence[Path], options: Mapping[str, Any], out: Path | None, where: Where, *, as_json: bool
 ) -> int:
     opened = open_input(sources, options)
     named = sources[0] if len(sources) == 1 else Path("batch")

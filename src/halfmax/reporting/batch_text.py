@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,20 @@ import numpy as np
 from halfmax.analysis.findings import OF_NO_CONCERN
 from halfmax.errors import plural
 from halfmax.inference.estimates import Estimate
-from halfmax.reporting.phrases import estimate_row, pretty_unit, printable, rounded
+from halfmax.reporting.phrases import estimate_row, pretty_unit, printable, rounded, shortened
 from halfmax.reporting.terminal import table_text, wrapped
 
 type Record = Mapping[str, Any]
+
+NOT_FITTED, FAILED = "not-fitted", "failed-diagnostics"
+_UNFITTED: dict[str, Any] = {
+    "model": None,
+    "best": False,
+    **dict.fromkeys(("probability", "sampler", "ess")),
+    "passed": False,
+    "r squared": None,
+    "findings": NOT_FITTED,
+}
 
 
 def best_of(record: Record) -> Record | None:
@@ -27,12 +39,11 @@ def best_of(record: Record) -> Record | None:
 def flags_of(record: Record, model: Record | None = None) -> list[Record]:
     """The findings that call for a look at a series: those on its data, on this model or the best, and any failure."""
     if (model := model or best_of(record)) is None:
-        return [{"code": "not-fitted", "message": record["error"]}]
+        return [{"code": NOT_FITTED, "message": record["error"]}]
     return [
         each
         for each in record["findings"]
-        if each["code"] not in OF_NO_CONCERN
-        and (each["model"] in (None, model["name"]) or each["code"] == "failed-diagnostics")
+        if each["code"] not in OF_NO_CONCERN and (each["model"] in (None, model["name"]) or each["code"] == FAILED)
     ]
 
 
@@ -40,13 +51,19 @@ def summary_rows(records: Iterable[Record]) -> Iterator[dict[str, Any]]:
     """A row for each series and model, or one with the reason why there is none."""
     for record in records:
         best = best_of(record)
-        for model in record["models"] or [None]:
-            row = _model_row(record, model, is_best=model is best) if model else {"error": record["error"]}
-            yield {"group": record["group"], **{_own(key, row): each for key, each in record["labels"].items()}, **row}
+        rows = [_model_row(record, model, is_best=model is best) for model in record["models"]]
+        for row in rows or [_UNFITTED | {"error": record["error"]}]:
+            labels = {key + " (label)" * (key in row or key == "group"): each for key, each in record["labels"].items()}
+            yield {"group": record["group"], **labels, **row}
 
 
-def _own(label: str, row: Mapping[str, Any]) -> str:
-    return f"{label} (label)" if label in ("group", "model", "best", "sampler", "error", *row) else label
+def summary_headers(records: Iterable[Record]) -> list[str]:
+    """The labels come first, and the findings last, whichever row has them first."""
+    headers: dict[str, int] = {}
+    for row in summary_rows(records):
+        labels = list(row).index("model")
+        headers |= {key: -(index < labels) for index, key in enumerate(row) if key not in headers}
+    return sorted(headers, key=(headers | {"findings": 1, "error": 2}).__getitem__)
 
 
 def _model_row(record: Record, model: Record, *, is_best: bool) -> dict[str, Any]:
@@ -87,13 +104,16 @@ class Ranked:
 
 @dataclass
 class Overview:
-    """What is said of a whole batch. `ranked` is by model, constant and unit, and `flagged` by series."""
+    """What is said of a whole batch.
 
-    count: int = 0
+    `ranked` is by model, constant and unit. By a flag's code, `flags` has the series and `examples` the first message.
+    """
+
+    names: list[str] = field(default_factory=list)
     best: Counter[str] = field(default_factory=Counter)
     samplers: Counter[str] = field(default_factory=Counter)
-    codes: Counter[str] = field(default_factory=Counter)
-    flagged: dict[str, int] = field(default_factory=dict)
+    flags: dict[str, list[str]] = field(default_factory=dict)
+    examples: dict[str, str] = field(default_factory=dict)
     ranked: dict[tuple[str, str, str], Ranked] = field(default_factory=dict)
 
     @staticmethod
@@ -101,13 +121,15 @@ class Overview:
         whole = Overview()
         for record in records:
             whole._add(record)
+        order = sorted(whole.flags, key=lambda code: (code != NOT_FITTED, code != FAILED, -len(whole.flags[code])))
+        whole.flags = {code: whole.flags[code] for code in order}
         return whole
 
     def _add(self, record: Record) -> None:
-        self.count += 1
-        self.codes.update(codes := {each["code"] for each in flags_of(record)})
-        if codes:
-            self.flagged[record["group"]] = 2 * ("not-fitted" in codes) + ("failed-diagnostics" in codes)
+        self.names.append(record["group"])
+        for code, message in {each["code"]: each["message"] for each in flags_of(record)}.items():
+            self.flags.setdefault(code, []).append(record["group"])
+            self.examples.setdefault(code, message)
         if best := best_of(record):
             self.best[best["name"]] += 1
         for model in record["models"]:
@@ -120,16 +142,18 @@ class Overview:
                     ranked.values.append((own["median"], own["lower"], own["upper"]))
                     ranked.flagged.append(is_flagged)
 
+    @cached_property
+    def flagged(self) -> dict[str, int]:
+        """Each with its place. Failures come first."""
+        return {name: place for place, name in enumerate(dict.fromkeys(chain(*self.flags.values())))}
+
     @property
     def sentence(self) -> str:
-        lost, failed = self.codes["not-fitted"], self.codes["failed-diagnostics"]
-        parts = [f"{self.count - lost:,} of {self.count:,} series were fitted"]
+        lost, failed = (len(self.flags.get(code, ())) for code in (NOT_FITTED, FAILED))
+        fitted, doubtful = len(self.names) - lost, len(self.flagged) - lost
+        parts = [f"{fitted:,} of {len(self.names):,} series {'was' if fitted == 1 else 'were'} fitted"]
+        parts += [f"{doubtful:,} of those are flagged" if doubtful > 1 else f"{doubtful or 'none'} of those is flagged"]
         parts += [f"{failed:,} failed the diagnostics"] * bool(failed)
-        parts += [
-            f"{len(self.flagged):,} are flagged"
-            if len(self.flagged) > 1
-            else f"{len(self.flagged) or 'none'} is flagged"
-        ]
         leads = ", and ".join(f"{name} in {count:,}" for name, count in self.best.most_common())
         return "; ".join(parts) + "." + f" The best model is {leads}." * (len({key[0] for key in self.ranked}) > 1)
 
@@ -153,15 +177,13 @@ def batch_text(title: str, records: Iterable[Record]) -> str:
         middles = np.quantile([each[0] for each in ranked.values], [0, 0.5, 1]).tolist()
         cells = [rounded(each, abs(each) / 10) for each in middles]
         rows.setdefault(model, []).append(
-            [name, f"{len(ranked.names):,}", *cells, unit, ranked.names[ranked.order[0]][:20]]
+            [name, f"{len(ranked.names):,}", *cells, unit, shortened(ranked.names[ranked.order[0]], 20)]
         )
     lines = [printable(title), wrapped(f"{whole.sentence} {whole.samplers_sentence}")]
     for model, own in rows.items():
         headers = ["", "determined in", "lowest", "median", "highest", "unit", "highest in"]
         lines += ["", printable(model), table_text(headers, own)]
-    if whole.codes:
-        lines += [
-            "",
-            wrapped("Flags: " + ", ".join(f"{code} {count:,}" for code, count in whole.codes.most_common()) + "."),
-        ]
+    if whole.flags:
+        counts = ", ".join(f"{code} {len(names):,}" for code, names in whole.flags.items())
+        lines += ["", wrapped(f"Flags: {counts}.")]
     return "\n".join(lines)

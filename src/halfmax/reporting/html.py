@@ -1,12 +1,10 @@
 """Results as HTML: whole pages that need no other file, and parts for the app and for notebooks."""
 
 import base64
-from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
-from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import jinja2
 
@@ -15,7 +13,7 @@ from halfmax.analysis.comparison import Ranking
 from halfmax.analysis.result import Result
 from halfmax.data.wells import well_column
 from halfmax.inference.fit import Fit
-from halfmax.reporting import batch_text, campaign_text, check_text, methods, phrases, plan_text, ranking_text, sketches
+from halfmax.reporting import campaign_text, check_text, methods, phrases, plan_text, ranking_text
 from halfmax.reporting.contents import Contents
 from halfmax.reporting.least_squares_text import beside_least_squares
 from halfmax.reporting.potency_text import is_taken_as_flat
@@ -26,15 +24,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PAGE_FONT = b"<style>text { font-family: system-ui, 'Segoe UI', sans-serif !important }</style></svg>"
-_MOST_SERIES = 10_000
-
-
-class Records(Protocol):
-    """A batch's records in their order, and by name."""
-
-    def __iter__(self) -> Iterator[batch_text.Record]: ...
-
-    def __getitem__(self, name: str) -> batch_text.Record: ...
 
 
 def report_page(contents: Contents) -> str:
@@ -44,36 +33,6 @@ def report_page(contents: Contents) -> str:
 def brief_page(result: Result, fault: str) -> str:
     """The answer alone, for when the whole report can't be made."""
     return _render("brief.html", result=result, fault=fault)
-
-
-def write_overview(path: Path, title: str, records: Records) -> None:
-    """A batch's page, a series at a time. The flagged ones come first, the gravest at their head."""
-    from halfmax.reporting.figures.ranking import MOST_NAMED, ranking_figure
-
-    whole = batch_text.Overview.of(records)
-    flagged = sorted(whole.flagged, key=lambda name: -whole.flagged[name])[:_MOST_SERIES]
-    others = [each["group"] for each in records if each["group"] not in whole.flagged][: _MOST_SERIES - len(flagged)]
-    ranked: dict[str, dict[tuple[str, str], batch_text.Ranked]] = {name: {} for name, _ in whole.best.most_common()}
-    for (model, name, unit), each in whole.ranked.items():
-        ranked.setdefault(model, {})[name, unit] = each
-    page = (
-        _environment()
-        .get_template("groups.html")
-        .stream(
-            title=title,
-            records=records,
-            whole=whole,
-            flagged=flagged,
-            others=others,
-            ranked={model: constants for model, constants in ranked.items() if constants},
-            has_folders=any(records[name]["folder"] for name in (*flagged[-1:], *others[:1])),
-            box=f"{sketches.WIDTH + 6} {sketches.HEIGHT + 6}",
-            batch_text=batch_text,
-            ranking_figure=ranking_figure,
-            most_named=MOST_NAMED,
-        )
-    )
-    page.dump(str(path), "utf-8", "replace")
 
 
 def answer_fragment(result: Result) -> str:
@@ -91,7 +50,7 @@ def stylesheet() -> str:
 
 
 def _render(template: str, **context: object) -> str:
-    return _environment().get_template(template).render(context)
+    return environment().get_template(template).render(context)
 
 
 def _figures() -> dict[str, object]:
@@ -101,7 +60,7 @@ def _figures() -> dict[str, object]:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("halfmax.reporting"),
         autoescape=True,

@@ -13,8 +13,8 @@ from halfmax.errors import InputError
 from halfmax.inference.fit import Fit
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.batches.groups import Groups
-from halfmax.workflow.batches.pools import Where
 from halfmax.workflow.batches.series import open_input
+from halfmax.workflow.batches.where import Where
 from halfmax.workflow.opening import converted
 from halfmax.workflow.results import run_whole, save_result
 from halfmax.workflow.running import Fits
@@ -69,13 +69,15 @@ def save(fits: Fits | Groups, folder: str | PathLike[str]) -> Path:
     return Path(folder)
 
 
-def report(fits: Fits, path: str | PathLike[str] = "report.html") -> Path:
-    """Write the fits as one HTML page. It replaces no file but an earlier report."""
+def report(fits: Fits | Groups, path: str | PathLike[str] = "report.html") -> Path:
+    """Write the fits, or the overview of a batch, as one HTML page. It replaces no file but an earlier report."""
+    from halfmax.reporting.overview import overview_page
     from halfmax.workflow.reports import report_of
 
+    if isinstance(fits, Groups):
+        return write_report(Path(path), "".join(overview_page(fits.title, fits.records, in_folder=False)))
     if not isinstance(fits, Fits):
-        advice = (
-            "For all groups, use halfmax.save." if isinstance(fits, Groups) else "Use its own report method, if any."
+        raise InputError(
+            f"report takes what halfmax.fit gave, not a {type(fits).__name__}. Use its own report method, if any."
         )
-        raise InputError(f"report takes what halfmax.fit gave for one table, not a {type(fits).__name__}. {advice}")
     return write_report(Path(path), report_of(fits))

@@ -13,6 +13,7 @@ from halfmax.data.bench.layouts import read_layout, with_layout
 from halfmax.data.bench.well_roles import EXCLUDED, HIGH, LOW, ROLE, SAMPLE, roles_by_row
 from halfmax.data.dataset import REPEATS, Dataset
 from halfmax.data.reading import Source, read_as
+from halfmax.data.rejecting import among_chosen
 from halfmax.data.selection import column_meant, columns_tested, selected, within_times
 from halfmax.data.wells import well_column, well_name
 from halfmax.errors import InputError, listing, plural
@@ -82,6 +83,10 @@ def _laid_out(source: Source, study: Study) -> Dataset:
 
 
 def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: frozenset[str] = frozenset()) -> Job:
+    if table.rejected:
+        table, exclude = among_chosen(table, study.exclude, keep=False)
+        table, where = among_chosen(table, study.where, keep=True)
+        study = study.model_copy(update={"where": where, "exclude": exclude})
     inputs, rejected = [*inputs, Path(study.layout)] if study.layout else inputs, table.rejected
     study, table = _before_corrections(_with_unfitted_wells(study, table), table)
     chosen = [name for test in (*study.where, *study.exclude) for name in columns_tested(table, test) if name]

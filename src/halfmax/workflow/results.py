@@ -11,9 +11,9 @@ from halfmax.inference.sample import Progress
 from halfmax.workflow.batches.fitting import Wanted
 from halfmax.workflow.batches.folders import read_groups, write_with_fits
 from halfmax.workflow.batches.groups import Groups
-from halfmax.workflow.batches.pools import Where
 from halfmax.workflow.batches.running import UNFINISHED, run_batch
 from halfmax.workflow.batches.series import Batch
+from halfmax.workflow.batches.where import Where
 from halfmax.workflow.folders import FILES, RESULT_FILE, read_fits, write_fits
 from halfmax.workflow.opening import Job
 from halfmax.workflow.running import Fits, run

@@ -47,11 +47,13 @@ def check_writable(folder: Path, names: Collection[str], inputs: Collection[Path
                 raise InputError(f"{path} exists, and halfmax didn't write it or it has been changed. {_ELSEWHERE}")
 
 
-def write_folder(folder: Path, fill: Callable[[Path], None], inputs: Collection[Path] = ()) -> None:
+def write_folder(
+    folder: Path, fill: Callable[[Path], None], inputs: Collection[Path] = (), *, scratch_in: Path | None = None
+) -> None:
     """Let `fill` write into a scratch folder, then move its files in, and remove those of an earlier result."""
     with reporting_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".halfmax-") as scratch_name:
+        with tempfile.TemporaryDirectory(dir=scratch_in or folder, prefix=".halfmax-") as scratch_name:
             scratch = Path(scratch_name)
             fill(scratch)
             new = {path.relative_to(scratch).as_posix(): _hash(path) for path in scratch.rglob("*") if path.is_file()}

@@ -12,7 +12,7 @@ from halfmax.reporting.phrases import shortened
 from halfmax.reporting.symbols import plain_symbol
 
 MOST_NAMED = 40
-_MOST_PANELS = 9
+_MOST_PANELS, _LONGEST_NAME = 9, 18
 
 
 @styled
@@ -21,9 +21,12 @@ def ranking_figure(constants: Mapping[tuple[str, str], Ranked]) -> Figure:
     shown = list(constants.items())[:_MOST_PANELS]
     most = max(len(each.names) for _, each in shown)
     is_named, is_dense = most <= MOST_NAMED, most > 150
-    columns = min(len(shown), 2 if is_named or len(shown) == 4 else 3)
-    height, left = (0.3 + 0.17 * most, 1.35) if is_named else (2.6, 0.75)
-    figure, panels = grid(len(shown), columns, height, margins=(left, 0.2, 0.55, 0.35), gap=0.65, across=left + 0.1)
+    longest = max(len(shortened(name, _LONGEST_NAME)) for _, each in shown for name in each.names[:MOST_NAMED])
+    height, left = (0.3 + 0.17 * most, 0.25 + 0.068 * longest) if is_named else (2.6, 0.75)
+    columns = min(len(shown), 2 if left > 1 or len(shown) == 4 else 3)
+    has_flags = any(any(each.flagged) for _, each in shown)
+    margins = (left, 0.2, 0.55, 0.35 if has_flags else 0.1)
+    figure, panels = grid(len(shown), columns, height, margins=margins, gap=0.65, across=left + 0.1)
     figure.is_dense = is_dense
     for ((name, unit), ranked), axes in zip(shown, panels, strict=True):
         values, flagged, rank = (
@@ -51,9 +54,11 @@ def ranking_figure(constants: Mapping[tuple[str, str], Ranked]) -> Figure:
         axes.locator_params(axis="x", nbins=4)
         logarithmic_if_wide(axes, values)
         if is_named:
-            axes.set_yticks(rank, [shortened(ranked.names[index], 18) for index in ranked.order], size=8)
+            axes.set_yticks(rank, [shortened(ranked.names[index], _LONGEST_NAME) for index in ranked.order], size=8)
+            axes.grid(axis="y", color="0.93")
+            axes.set_axisbelow(True)
         else:
             axes.set_ylabel("rank")
-    if any(any(each.flagged) for _, each in shown):
+    if has_flags:
         key_above(figure, {"flagged": Line2D([], [], color=ORANGE, marker="D", markersize=4)})
     return figure

@@ -1,10 +1,9 @@
 """Fitting some series, in whichever process: all that goes wrong with one is that series' own outcome."""
 
-import gc
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -13,11 +12,9 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from halfmax.analysis.result import FORMAT
-from halfmax.engine.sweeps import keep_to_one_core
 from halfmax.errors import InputError
 from halfmax.inference.sample import Progress, silent
 from halfmax.reporting.sketches import sketch
-from halfmax.workflow.batches.series import Series
 from halfmax.workflow.folders import to_json, write_fits
 from halfmax.workflow.opening import Job
 from halfmax.workflow.running import Fits, run
@@ -47,15 +44,8 @@ class Outcome:
     seconds: float = 0.0
 
 
-def prepare_worker() -> None:
-    keep_to_one_core()
-    # Imports make most of the objects, and they all stay.
-    gc.freeze()
-    gc.set_threshold(50_000)
-
-
-def fit_each(chunk: Sequence[Series], wanted: Wanted, progress: Progress = silent) -> list[Outcome]:
-    return [_outcome(each, wanted, progress) for each in chunk]
+def fit_each(jobs: Mapping[str, Job | str], wanted: Wanted, progress: Progress = silent) -> list[Outcome]:
+    return [_outcome(name, job, wanted, progress) for name, job in jobs.items()]
 
 
 def fitted_alone(job: Job, progress: Progress = silent) -> Fits:
@@ -74,24 +64,24 @@ def not_fitted(series: str, reason: str) -> Outcome:
     return Outcome(series, to_json(entry))
 
 
-def _outcome(series: Series, wanted: Wanted, progress: Progress) -> Outcome:
-    if isinstance(series.job, str):
-        return not_fitted(series.name, series.job)
+def _outcome(name: str, job: Job | str, wanted: Wanted, progress: Progress) -> Outcome:
+    if isinstance(job, str):
+        return not_fitted(name, job)
     began = time.perf_counter()
     try:
-        fits = fitted_alone(series.job, progress)
+        fits = fitted_alone(job, progress)
         return Outcome(
-            series.name,
-            to_json({"format": FORMAT, "group": series.name, **fits.to_dict()}),
+            name,
+            to_json({"format": FORMAT, "group": name, **fits.to_dict()}),
             sketch(fits) if wanted.sketch else None,
             fits if wanted.fits else None,
             files_of(fits) if wanted.files else {},
             time.perf_counter() - began,
         )
     except InputError as error:
-        return not_fitted(series.name, str(error))
+        return not_fitted(name, str(error))
     except Exception as error:
-        return not_fitted(series.name, f"halfmax failed on {series.job.table.source}: {type(error).__name__}: {error}")
+        return not_fitted(name, f"halfmax failed on {job.table.source}: {type(error).__name__}: {error}")
 
 
 def files_of(fits: Fits) -> dict[str, bytes]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from halfmax.analysis.result import FORMAT
-from halfmax.reporting.batch_text import summary_rows
+from halfmax.reporting.batch_text import summary_headers, summary_rows
 from halfmax.reporting.sketches import sketch
 from halfmax.workflow import folders
 from halfmax.workflow.batches.groups import Groups
@@ -29,7 +29,7 @@ def _plain(name: str) -> str:
 
 def write_groups(groups: Groups, folder: Path) -> None:
     """All but the series' own folders. Each file is written a series at a time."""
-    from halfmax.reporting.html import write_overview
+    from halfmax.reporting.overview import overview_page
 
     jobs, records = groups.batch.jobs, groups.records
     for index, (file, job) in enumerate(jobs.items()):
@@ -39,12 +39,12 @@ def write_groups(groups: Groups, folder: Path) -> None:
         out.write(f'{{"format": {FORMAT}, "groups": [')
         out.writelines(f"{',' * bool(index)}\n{json.dumps(each)}" for index, each in enumerate(records))
         out.write("\n]}\n")
-    headers = list(dict.fromkeys(key for row in summary_rows(records) for key in row))
-    headers.sort(key=lambda header: header in ("findings", "error"))
+    headers = summary_headers(records)
     with (folder / SUMMARY_CSV).open("wb") as table:
         write_csv(table, headers, summary_rows(records))
     write_workbook(folder / SUMMARY_WORKBOOK, {"Summary": (headers, summary_rows(records))})
-    write_overview(folder / folders.REPORT_FILE, groups.title, records)
+    with (folder / folders.REPORT_FILE).open("w", encoding="utf-8", errors="replace", newline="\n") as page:
+        page.writelines(overview_page(groups.title, records, in_folder=True))
 
 
 def write_with_fits(groups: Groups, folder: Path) -> None:

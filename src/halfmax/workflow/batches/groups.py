@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from halfmax.errors import listing
-from halfmax.reporting.batch_text import batch_text, summary_rows
+from halfmax.reporting.batch_text import batch_text, summary_headers, summary_rows
 from halfmax.workflow.batches.fitting import fitted_alone
 from halfmax.workflow.batches.records import Records
 from halfmax.workflow.batches.series import Batch
@@ -34,7 +34,7 @@ class Groups(Mapping[str, Fits]):
                 self.errors.get(name) or f"There is no series {name!r}. There are: {listing(map(repr, self))}."
             )
         if name not in self.kept and name not in self._latest:
-            job = self.batch.series[name].job
+            job = self.batch.series[name].job()
             assert isinstance(job, Job)
             self._latest = {name: fitted_alone(job)}
         return self.kept[name] if name in self.kept else self._latest[name]
@@ -52,6 +52,11 @@ class Groups(Mapping[str, Fits]):
         if not self.is_small:
             return batch_text(self.title, self.records)
         return "\n\n".join([*map(repr, self.values()), *(f"Not fitted: {error}" for error in self.errors.values())])
+
+    def _repr_html_(self) -> str:
+        from halfmax.reporting.overview import overview_fragment
+
+        return overview_fragment(self.title, self.records)
 
     @property
     def errors(self) -> dict[str, str]:
@@ -73,4 +78,4 @@ class Groups(Mapping[str, Fits]):
         """A row for each series and model, with the constants, their intervals and the sampler, or with the error."""
         import pandas as pd
 
-        return pd.DataFrame(summary_rows(self.records))
+        return pd.DataFrame(summary_rows(self.records), columns=summary_headers(self.records))

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,9 +13,10 @@ from halfmax.inference.sample import Progress, silent
 from halfmax.workflow.batches.fitting import Outcome, Wanted
 from halfmax.workflow.batches.folders import FILES, GROUPS, group_folder, write_groups
 from halfmax.workflow.batches.groups import MOST_IN_FULL, Groups
-from halfmax.workflow.batches.pools import Where, outcomes
+from halfmax.workflow.batches.pools import outcomes
 from halfmax.workflow.batches.records import Records
 from halfmax.workflow.batches.series import Batch
+from halfmax.workflow.batches.where import Where
 from halfmax.workflow.folders import read_fits
 from halfmax.workflow.writing import check_writable, reporting_errors, write_folder
 
@@ -24,6 +25,10 @@ UNFINISHED, _RECORDS_FILE, _LOCK = "unfinished-", "series.jsonl", ".lock"
 
 type Told = Callable[[Groups, str], None]
 """Gets the result so far and the name of each series, in order, once it is done."""
+
+
+class BusyError(InputError):
+    """Another run is fitting the same batch into the same folder."""
 
 
 def is_unfinished(folder: Path, batch: Batch) -> bool:
@@ -46,7 +51,7 @@ def run_batch(
         return groups
     check_writable(out, FILES, batch.inputs)
     wanted = Wanted(wanted.fits, sketch=True, files=len(batch.series) <= MOST_IN_FULL)
-    with _unfinished(out, batch) as work, closing(Records(work / _RECORDS_FILE)) as records:
+    with _unfinished(out, batch) as (work, records):
         done = {each["group"]: work / each["folder"] for each in records if each["folder"]}
         groups = Groups(batch, records, {name: read_fits(place) for name, place in done.items()})
         _fill(groups, where, wanted, progress, told, work)
@@ -57,13 +62,13 @@ def run_batch(
             if (work / GROUPS).exists():
                 shutil.copytree(work / GROUPS, scratch / GROUPS)
 
-        write_folder(out, fill, batch.inputs)
+        write_folder(out, fill, batch.inputs, scratch_in=work)
         groups.records = records.copy()
     return groups
 
 
 @contextmanager
-def _unfinished(out: Path, batch: Batch) -> Iterator[Path]:
+def _unfinished(out: Path, batch: Batch) -> Iterator[tuple[Path, Records]]:
     """It stays if the run is interrupted, unless it holds no fit."""
     work = out / f"{UNFINISHED}{batch.fingerprint}"
     for other in (other.parent for other in out.glob(f"{UNFINISHED}*/{_RECORDS_FILE}") if other.parent != work):
@@ -74,20 +79,22 @@ def _unfinished(out: Path, batch: Batch) -> Iterator[Path]:
     with reporting_errors(out):
         work.mkdir(parents=True, exist_ok=True)
         try:
-            with FileLock(work / _LOCK, timeout=0):
-                yield work
+            lock = FileLock(work / _LOCK, timeout=0).acquire()
         except Timeout:
-            raise InputError(f"This batch is being fitted into {out} already. Wait for that run, or stop it.") from None
-        except _NothingFittedError:
-            shutil.rmtree(work, ignore_errors=True)
-            if not any(out.iterdir()):
-                out.rmdir()
-            raise
-        shutil.rmtree(work, ignore_errors=True)
-
-
-class _NothingFittedError(InputError):
-    """The fault is then in the options, and once is enough to say so."""
+            raise BusyError(f"This batch is being fitted into {out} already. Wait for that run, or stop it.") from None
+        is_spent = False
+        try:
+            with lock, closing(Records(work / _RECORDS_FILE)) as records:
+                try:
+                    yield work, records
+                    is_spent = True
+                finally:
+                    is_spent |= len(records.errors) == len(records.places)
+        finally:
+            if is_spent:
+                shutil.rmtree(work, ignore_errors=True)
+                with suppress(OSError):
+                    out.rmdir()
 
 
 def _fill(
@@ -111,13 +118,15 @@ def _fill(
 
     of_all()
     tell()
-    for outcome in outcomes(left, wanted, where, of_all):
-        _keep(groups, outcome, work)
-        untold.append(outcome.series)
-        of_all()
-        tell()
+    with closing(outcomes(left, wanted, where, of_all)) as found:
+        for outcome in found:
+            _keep(groups, outcome, work)
+            untold.append(outcome.series)
+            of_all()
+            tell()
     if not groups:
-        raise _NothingFittedError(next(iter(groups.errors.values())))
+        # The fault is then in the options, and once is enough to say so.
+        raise InputError(next(iter(groups.errors.values())))
 
 
 def _keep(groups: Groups, outcome: Outcome, work: Path | None) -> None:

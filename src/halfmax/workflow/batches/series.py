@@ -2,15 +2,16 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
-from itertools import takewhile
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from halfmax.arrays import Integers
 from halfmax.data.dataset import rows_by_label
 from halfmax.data.reading import Source, to_csv
 from halfmax.data.selection import column_meant, split_by
@@ -26,13 +27,16 @@ MAX_SERIES = 200_000
 INPUTS = "inputs"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Series:
-    """`labels` say which file and which group it is. `job` is the reason, if it can't even be tried."""
+    """`labels` say which file and which group it is.
+
+    `job` gives the reason, if it can't even be tried. It is made only when needed, as thousands would fill the memory.
+    """
 
     name: str
     labels: Mapping[str, str]
-    job: Job | str
+    job: Callable[[], Job | str]
 
 
 @dataclass(frozen=True)
@@ -57,12 +61,12 @@ class Batch:
         found = {each.name: each for file, job in self.jobs.items() for each in _series_of(file, job)}
         if len(found) > MAX_SERIES:
             raise InputError(f"That is {len(found):,} series; a batch takes up to {MAX_SERIES:,}. Split it.")
-        return found | {file: Series(file, {"file": file}, reason) for file, reason in self.refused.items()}
+        return found | {file: _refused(file, {"file": file}, reason) for file, reason in self.refused.items()}
 
     @cached_property
     def fingerprint(self) -> str:
         """Of all that decides the numbers, so that a run is taken up again only by the same run."""
-        digest = hashlib.sha256(version("halfmax").encode())
+        digest = hashlib.sha256(ascii((version("halfmax"), self.title, self.refused)).encode())
         for file, job in self.jobs.items():
             for text in (file, job.study.to_toml(), to_csv(job.table), repr(job.table.rejected)):
                 digest.update(text.encode(errors="replace"))
@@ -92,13 +96,11 @@ def _named(sources: Sequence[Any]) -> dict[str, Path]:
     if not sources or not all(isinstance(each, str | PathLike) for each in sources):
         raise InputError("Several inputs must be one or more paths. Join DataFrames into one, and fit that with by.")
     paths = [Path(each).resolve() for each in sources]
-    for path in (path for path, count in Counter(paths).items() if count > 1):
+    for path in (path for path, times in Counter(paths).items() if times > 1):
         raise InputError(f"{quote(path.name)} is given twice. Give each file once.")
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
-        shared = sum(
-            1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*(each.parts for each in paths), strict=False))
-        )
+        shared = next(index for index in count() if len({path.parts[: index + 1] for path in paths}) > 1)
         names = [Path(*path.parts[shared:]).as_posix() for path in paths]
     return dict(zip(names, map(Path, sources), strict=True))
 
@@ -108,13 +110,12 @@ def _of_files(paths: Mapping[str, Path], options: Mapping[str, Any]) -> Batch:
     for name, path in paths.items():
         try:
             job = open_job(path, options)
-            jobs[name] = replace(job, study=job.study.model_copy(update={"title": name}))
             if job.study.is_joint:
                 raise InputError("Groups are fitted together within one study. List the files under its data.")
             # A fault in a file's groups is that file's alone.
-            next(_series_of(name, jobs[name]))
+            next(_series_of(name, job))
+            jobs[name] = replace(job, study=job.study.model_copy(update={"title": name}))
         except InputError as error:
-            jobs.pop(name, None)
             refused[name] = str(error)
     if not jobs:
         raise InputError(next(iter(refused.values())))
@@ -122,31 +123,43 @@ def _of_files(paths: Mapping[str, Path], options: Mapping[str, Any]) -> Batch:
 
 
 def _series_of(file: str, job: Job) -> Iterator[Series]:
-    of_file = {"file": file} if file else {}
-    if job.study.by is None:
-        yield Series(file, of_file, job)
+    of_file, by = {"file": file} if file else {}, job.study.by
+    if by is None:
+        yield Series(file, of_file, lambda: job)
         return
     # All groups get one direction, gain and unit.
     whole, table = settled(job.study, job.table)
-    rows, title = selected_rows(whole, table), job.study.title or job.table.source
-    columns = column_meant(rows, job.study.by).split("+")
+    rows, title = replace(selected_rows(whole, table), rejected=()), job.study.title or job.table.source
+    joined = column_meant(rows, by)
+    columns = {column: rows.labels(column) for column in joined.split("+")}
     # The command for all groups would not repeat one, and its own study file does.
     origin = Origin(None, job.origin.files)
     left_out = excluded_rows(whole, table)
-    excluded = rows_by_label(left_out.labels("+".join(columns))) if left_out else {}
-    for name, own in split_by(replace(rows, rejected=()), job.study.by).items():
-        hollow = left_out.take(excluded[name]) if left_out and name in excluded else None
-        changes: dict[str, Any] = {"by": None, "where": [], "exclude": [], "title": f"{title}, {job.study.by} {name}"}
-        labels = {column: str(own.labels(column)[0]) for column in columns}
-        part = Job(
-            whole.model_copy(update=changes),
-            replace(own, unselected=len(hollow or ())),
-            (),
-            job.optional_priors,
-            origin,
-            hollow,
-        )
-        yield Series(", ".join(filter(None, (file, name))), of_file | labels, part)
+    excluded = rows_by_label(left_out.labels(joined)) if left_out else {}
+
+    def part(level: str, own: Integers) -> Job | str:
+        hollow = left_out.take(excluded[level]) if left_out and level in excluded else None
+        study = whole.model_copy(update={"by": None, "where": [], "exclude": [], "title": f"{title}, {by} {level}"})
+        data = replace(rows.take(own), unselected=len(hollow or ()), source=f"{rows.source} ({joined} {quote(level)})")
+        return Job(study, data, (), job.optional_priors, origin, hollow)
+
+    def name_of(level: str) -> str:
+        return ", ".join(filter(None, (file, level or f"(no {joined})")))
+
+    levels = rows_by_label(rows.labels(joined))
+    if len(columns) > 1 and len(set(zip(*columns.values(), strict=True))) > len(levels):
+        raise InputError(f"Joined by commas, the {joined} of two groups in {rows.source} read alike. Rename one.")
+    if "" in levels:
+        try:
+            split_by(rows.take(levels.pop("")), by)
+        except InputError as error:
+            yield _refused(name_of(""), of_file, str(error))
+    for level, own in levels.items():
+        labels = {column: str(values[own[0]]) for column, values in columns.items()}
+        yield Series(name_of(level), of_file | labels, partial(part, level, own))
     for group in job.table.rejected:
-        name = ", ".join(filter(None, (file, *group.labels.values())))
-        yield Series(name, of_file | group.labels, group.reason)
+        yield _refused(name_of(", ".join(group.labels.values())), of_file | group.labels, group.reason)
+
+
+def _refused(name: str, labels: Mapping[str, str], reason: str) -> Series:
+    return Series(name, labels, lambda: reason)

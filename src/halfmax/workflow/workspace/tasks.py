@@ -11,6 +11,7 @@ from markupsafe import Markup
 from halfmax.data.units import unit_text
 from halfmax.inference.sample import Progress
 from halfmax.models.priors import Prior
+from halfmax.reporting.batch_text import Overview
 from halfmax.reporting.phrases import pretty_unit
 from halfmax.workflow.aims import Aim
 from halfmax.workflow.batches.folders import FILES
@@ -135,7 +136,10 @@ def _answer(tell: Teller, result: Fits | Groups) -> None:
 
     if isinstance(result, Groups):
         shown = islice(result.kept.items(), _MOST_ANSWERS)
-        answer = "".join(Markup("<h2>{}</h2>{}").format(name, Markup(answer_fragment(fits))) for name, fits in shown)
+        answer: str = Markup('<p class="verdict">{}</p>').format(Overview.of(result.records).sentence)
+        answer += Markup().join(
+            Markup("<h2>{}</h2>{}").format(name, Markup(answer_fragment(fits))) for name, fits in shown
+        )
     else:
         answer = answer_fragment(result)
     tell.send(answer=str(answer), stage="drawing the figures of the report", share=0.0)
