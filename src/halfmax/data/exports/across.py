@@ -9,7 +9,7 @@ import numpy as np
 from halfmax.data.exports.blocks import Block, Found, Read, block_of, blocks_of, check_size, with_strays
 from halfmax.data.exports.clock import is_duration, is_later, is_time
 from halfmax.data.exports.grids import heads_grid
-from halfmax.data.exports.heading import Heading
+from halfmax.data.exports.preamble import Preamble
 from halfmax.data.exports.values import is_number, is_reading
 from halfmax.data.exports.words import (
     COMPUTED,
@@ -37,7 +37,7 @@ class Table:
     """A sheet's rows, or some of them turned on their side. Then `origins` gives the row that each column was."""
 
     rows: list[Row]
-    heading: Heading
+    preamble: Preamble
     is_bare: bool
     origins: list[int] | None = None
 
@@ -45,7 +45,7 @@ class Table:
         return self.origins[column] if self.origins else row
 
     def place(self, row: int, column: int) -> str:
-        return self.heading.sheet.place(self.row_of(row, column))
+        return self.preamble.sheet.place(self.row_of(row, column))
 
 
 @dataclass
@@ -67,8 +67,8 @@ class _Part:
         return [at(row, column) for column in self.wells]
 
 
-def find_across(heading: Heading, start: int) -> Found | None:
-    return read_across(Table(heading.sheet.rows, heading, heading.is_bare()), start)
+def find_across(preamble: Preamble, start: int) -> Found | None:
+    return read_across(Table(preamble.sheet.rows, preamble, preamble.is_bare()), start)
 
 
 def read_across(table: Table, start: int) -> Found | None:
@@ -80,7 +80,7 @@ def read_across(table: Table, start: int) -> Found | None:
     kinds = {kind for kind, _ in sides.values()}
     others = [quote(text) for kind, text in sides.values() if kind == "other"]
     is_timed = bool(kinds & {"time", "count"})
-    is_instruments = table.heading.follows_block or table.heading.plate.is_softmax or kinds & {"temperature", "count"}
+    is_instruments = table.preamble.follows_block or table.preamble.plate.is_softmax or kinds & {"temperature", "count"}
     if not _are_wells(list(wells.values()), bool(is_instruments)) or (others and table.is_bare and not is_instruments):
         return None
     if not is_timed and (table.origins or not is_blank([header[column] for column in sides if column < len(header)])):
@@ -90,7 +90,7 @@ def read_across(table: Table, start: int) -> Found | None:
     ]
     blocks, end = list[Block](), start + 1
     parts = _parts(table, start, wells, sides)
-    check_size(table.heading.sheet, blocks=len(parts))
+    check_size(table.preamble.sheet, blocks=len(parts))
     for part in parts:
         found = _read_part(table, start, part, labels)
         blocks, end = blocks + found.blocks, max(end, found.end)
@@ -179,7 +179,7 @@ def _read_part(table: Table, start: int, part: _Part, labels: list[int]) -> Foun
     origins = [table.origins[column] for column in part.wells] if table.origins else None
     reads = [
         Read(
-            name or table.heading.label,
+            name or table.preamble.label,
             float(number) if part.key is None else at(row, part.key),
             at(row, part.beside.get("temperature")),
             part.cells(row),
@@ -189,12 +189,12 @@ def _read_part(table: Table, start: int, part: _Part, labels: list[int]) -> Foun
     ]
     if reads and not part.clock and _heads_times(table.rows, end, part):
         return _with_own_times(table, end, part, reads)
-    blocks = blocks_of(reads, list(part.wells.values()), part.clock, table.heading)
+    blocks = blocks_of(reads, list(part.wells.values()), part.clock, table.preamble)
     if not table.origins:
         blocks = with_strays(blocks, start, indices)
     if untimed:
         where = (
-            plural(len(untimed), "column") if table.origins else f"{table.heading.sheet.row_word} {listing(untimed)}"
+            plural(len(untimed), "column") if table.origins else f"{table.preamble.sheet.row_word} {listing(untimed)}"
         )
         blocks = [block.noted(f"Left out, with numbers but no time: {where}.") for block in blocks]
     return Found(blocks, end)
@@ -219,7 +219,7 @@ def _body(table: Table, start: int, part: _Part, labels: list[int]) -> tuple[lis
                 raise _no_time(table, untimed[-1] - 1, part)
             reads.append(index)
             end, remarks = index + 1, 0
-            check_size(table.heading.sheet, readings=len(reads) * len(cells))
+            check_size(table.preamble.sheet, readings=len(reads) * len(cells))
         elif reads and heads_grid(rows, index):
             break
         elif has_readings:
@@ -254,7 +254,7 @@ def _with_own_times(table: Table, start: int, part: _Part, reads: list[Read]) ->
         )
     wells = list(part.wells.values())
     block = block_of(
-        table.heading,
+        table.preamble,
         reads[0].label,
         text_of(part.cells(table.rows[start])[0]),
         wells=np.tile(wells, len(reads)),

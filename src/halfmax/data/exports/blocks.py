@@ -11,7 +11,7 @@ import numpy as np
 from halfmax.arrays import Flags, Floats, Integers
 from halfmax.data.exports.clock import read_times
 from halfmax.data.exports.filler import is_filler
-from halfmax.data.exports.heading import Heading, Plate
+from halfmax.data.exports.preamble import Plate, Preamble
 from halfmax.data.exports.values import AMBIGUOUS, EMPTY, UNREADABLE, is_number, marks_in, may_be_thousands, read_cells
 from halfmax.data.exports.words import WELL_NAMES, Row, at, text_of
 from halfmax.data.sheets import Cell, Sheet
@@ -84,7 +84,7 @@ def check_size(sheet: Sheet, *, readings: int = 0, blocks: int = 0) -> None:
             )
 
 
-def blocks_of(reads: list[Read], wells: list[int], clock: str | None, heading: Heading) -> list[Block]:
+def blocks_of(reads: list[Read], wells: list[int], clock: str | None, preamble: Preamble) -> list[Block]:
     """A block for each label, and a new one where the same times start again."""
     by_label: dict[str, list[Read]] = defaultdict(list)
     for read in reads:
@@ -93,11 +93,11 @@ def blocks_of(reads: list[Read], wells: list[int], clock: str | None, heading: H
     for label, alike in by_label.items():
         times = [read.time for read in alike]
         starts = [each for each, pair in enumerate(pairwise(times)) if pair == tuple(times[:2]) and pair[0] != pair[1]]
-        check_size(heading.sheet, blocks=len(by_label) + len(blocks) + len(starts))
+        check_size(preamble.sheet, blocks=len(by_label) + len(blocks) + len(starts))
         for start, stop in pairwise([*(starts or [0]), len(alike)]):
             run = alike[start:stop]
             block = block_of(
-                heading,
+                preamble,
                 label,
                 clock,
                 wells=np.tile(wells, len(run)),
@@ -111,7 +111,7 @@ def blocks_of(reads: list[Read], wells: list[int], clock: str | None, heading: H
 
 
 def block_of(
-    heading: Heading,
+    preamble: Preamble,
     label: str,
     clock: str | None,
     *,
@@ -129,13 +129,13 @@ def block_of(
         status[may_be_thousands(cells, values)] = AMBIGUOUS
     order = np.argsort(wells.astype(np.int16), kind="stable")
     status[order[is_filler(wells[order], values[order], status[order])]] = EMPTY
-    clock = clock and heading.clock(clock)
+    clock = clock and preamble.clock(clock)
     each = len(cells) // len(times)
     seconds = np.repeat(read_times(times, clock, marks) if clock else read_cells(times, marks)[0], each)
     degrees = read_cells(temperatures, marks)[0]
     # A reader without a thermometer writes zeros.
     block = Block(
-        heading.sheet, heading.plate, label, clock, wells, seconds, values, status, rows.ravel(), degrees[degrees > 0]
+        preamble.sheet, preamble.plate, label, clock, wells, seconds, values, status, rows.ravel(), degrees[degrees > 0]
     )
 
     last = np.full(len(WELL_NAMES), -1)

@@ -7,7 +7,7 @@ from halfmax.data.exports.across import Table, read_across
 from halfmax.data.exports.blocks import Found, check_size
 from halfmax.data.exports.clock import DURATION
 from halfmax.data.exports.grids import heads_grid
-from halfmax.data.exports.heading import Heading
+from halfmax.data.exports.preamble import Preamble
 from halfmax.data.exports.values import is_number
 from halfmax.data.exports.words import WELL_NAMES, Row, filled, kind_of, next_filled, past_remarks, text_of, well_in
 
@@ -16,14 +16,14 @@ _MOST_ROWS = 4 * len(WELL_NAMES)
 _LABEL_AND_TIME = re.compile(rf"(.+?) ?\d+ - ({DURATION})")
 
 
-def find_down(heading: Heading, start: int) -> Found | None:
-    rows = heading.sheet.rows
+def find_down(preamble: Preamble, start: int) -> Found | None:
+    rows = preamble.sheet.rows
     first = well_in(rows[start])
-    if not first or not heading.recent or well_in(rows[heading.recent[-1]]):
+    if not first or not preamble.recent or well_in(rows[preamble.recent[-1]]):
         return None
     column = first[0]
     above: list[int] = []
-    for index in reversed(heading.recent[-_MOST_HEADER_ROWS:]):
+    for index in reversed(preamble.recent[-_MOST_HEADER_ROWS:]):
         if len(filled(rows[index][column + 1 :])) < max(2, len(filled(rows[start][column + 1 :])) / 2):
             break
         above.insert(0, index)
@@ -35,9 +35,9 @@ def find_down(heading: Heading, start: int) -> Found | None:
         [found[1], *rows[index][found[0] + 1 :]] if (found := well_in(rows[index])) else rows[index][column:]
         for index in body
     ]
-    check_size(heading.sheet, readings=len(body) * max(len(rows[index]) for index in (*above, *body)))
+    check_size(preamble.sheet, readings=len(body) * max(len(rows[index]) for index in (*above, *body)))
     turned = [list(cells) for cells in zip_longest(*(row for _, row in headers), *named, fillvalue="")]
-    table = Table(turned, heading, heading.is_bare(len(above)), [*(index for index, _ in headers), *body])
+    table = Table(turned, preamble, preamble.is_bare(len(above)), [*(index for index, _ in headers), *body])
     turned_found = read_across(table, 0)
     return Found(turned_found.blocks, body[-1] + 1) if turned_found else None
 

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from halfmax.data.exports.blocks import Block, Found, Read, blocks_of, check_size
-from halfmax.data.exports.heading import Heading, Stamp
+from halfmax.data.exports.preamble import Preamble, Stamp
 from halfmax.data.exports.values import is_reading
 from halfmax.data.exports.words import (
     COMPUTED,
@@ -72,7 +72,7 @@ def grid_wells(plate_rows: list[int], columns: dict[int, int]) -> list[int]:
 
 @dataclass
 class _Series:
-    heading: Heading
+    preamble: Preamble
     wells: dict[int, None]
     clock: str | None
     is_stamped: bool
@@ -81,9 +81,9 @@ class _Series:
 
     def blocks(self) -> list[Block]:
         wells = list(self.wells)
-        check_size(self.heading.sheet, readings=len(wells) * len(self.reads))
+        check_size(self.preamble.sheet, readings=len(wells) * len(self.reads))
         reads = [read if own == wells else _spread(read, own, wells) for own, read in self.reads]
-        return [block.noted(*self.notes) for block in blocks_of(reads, wells, self.clock, self.heading)]
+        return [block.noted(*self.notes) for block in blocks_of(reads, wells, self.clock, self.preamble)]
 
 
 def _spread(read: Read, own: list[int], wells: list[int]) -> Read:
@@ -112,13 +112,13 @@ class Grids:
         notes = [f"Warning: {plural(len(lost), 'read')} left out as no readings, first {title}." for title in lost[:1]]
         return [block.noted(*notes) for series in self.series for block in series.blocks()]
 
-    def find_lettered(self, heading: Heading, start: int) -> Found | None:
-        rows, runs = heading.sheet.rows, numbered_columns(heading.sheet.rows[start])
-        ends = [self._lettered(heading, start, columns) for columns in runs if start + 1 < len(rows)]
+    def find_lettered(self, preamble: Preamble, start: int) -> Found | None:
+        rows, runs = preamble.sheet.rows, numbered_columns(preamble.sheet.rows[start])
+        ends = [self._lettered(preamble, start, columns) for columns in runs if start + 1 < len(rows)]
         return Found([], max(ends)) if any(ends) else None
 
-    def _lettered(self, heading: Heading, start: int, columns: dict[int, int]) -> int:
-        rows, left, right = heading.sheet.rows, min(columns) - 1, max(columns) + 1
+    def _lettered(self, preamble: Preamble, start: int, columns: dict[int, int]) -> int:
+        rows, left, right = preamble.sheet.rows, min(columns) - 1, max(columns) + 1
         # Gen5 gives each row of the plate a line for each result, and names the result on the right.
         layers: dict[str, dict[int, int]] = {}
         index, plate_row, end = next_filled(rows, start + 1), -1, 0
@@ -132,7 +132,7 @@ class Grids:
                 has_readings = any(is_reading(at(rows[index], column)) for column in columns)
                 if end and (letter in PLATE_ROWS or PLATE_ROWS.get(following, -1) > plate_row) and has_readings:
                     raise InputError(
-                        f"{heading.sheet.place(index)}: {quote(letter)} is not the plate's next row. Correct it."
+                        f"{preamble.sheet.place(index)}: {quote(letter)} is not the plate's next row. Correct it."
                     )
                 break
             layers.setdefault(name, {})[index] = plate_row
@@ -142,16 +142,16 @@ class Grids:
         if len(layers) > 1 and len(set(plate_rows)) == len(plate_rows):
             layers = {"": dict(sorted(chain.from_iterable(places.items() for places in layers.values())))}
         for name, places in layers.items():
-            self._add(heading, name, rows, places, columns)
+            self._add(preamble, name, rows, places, columns)
         return end
 
-    def find_unlettered(self, heading: Heading, start: int) -> Found | None:
+    def find_unlettered(self, preamble: Preamble, start: int) -> Found | None:
         """Multiskan Spectrum writes bare numbers under `Iteration: 1`."""
-        rows = heading.sheet.rows
-        title = rows[heading.recent[-1]] if heading.recent else []
+        rows = preamble.sheet.rows
+        title = rows[preamble.recent[-1]] if preamble.recent else []
         if len(filled(title)) != 1 or not text_of(filled(title)[0]).startswith("Iteration"):
             return None
-        top, left = heading.recent[-1] + 1, title.index(filled(title)[0])
+        top, left = preamble.recent[-1] + 1, title.index(filled(title)[0])
         end = next((index for index in range(start, len(rows)) if _is_title(rows[index])), len(rows))
         used = [index for index in range(start, end) if not is_blank(rows[index])]
         if not used:
@@ -159,20 +159,20 @@ class Grids:
         grid = {index: _without_padding(rows[index][left:]) for index in range(top, min(top + 8, end))}
         shape = {(index - top, column) for index, row in grid.items() for column, cell in enumerate(row) if cell != ""}
         is_plate = used[-1] in grid and all(is_blank(rows[index][:left] + grid[index][12:]) for index in used)
-        if not is_plate or not shape <= self._shapes.setdefault((heading.plate.name, heading.label), shape):
+        if not is_plate or not shape <= self._shapes.setdefault((preamble.plate.name, preamble.label), shape):
             raise InputError(
-                f"{heading.sheet.place(top)}: this grid names no wells, and isn't shaped like the first read of a "
+                f"{preamble.sheet.place(top)}: this grid names no wells, and isn't shaped like the first read of a "
                 "96-well plate. Put column numbers above each grid and row letters beside it."
             )
         note = "The grids name no wells, so the top left cell of each was taken as A1."
-        self._add(heading, "", grid, {index: index - top for index in grid}, {n: n for n in range(12)}, note)
+        self._add(preamble, "", grid, {index: index - top for index in grid}, {n: n for n in range(12)}, note)
         return Found([], end)
 
     def _add(
-        self, heading: Heading, name: str, rows: Rows, places: dict[int, int], columns: dict[int, int], *notes: str
+        self, preamble: Preamble, name: str, rows: Rows, places: dict[int, int], columns: dict[int, int], *notes: str
     ) -> None:
-        label = _READ_NUMBER.sub("", name) or heading.label
-        stamp = heading.stamp
+        label = _READ_NUMBER.sub("", name) or preamble.label
+        stamp = preamble.stamp
         if stamp.count is None and (number := _READ_NUMBER.search(name)):
             stamp = Stamp(int(number[1]))
         if stamp.is_given:
@@ -183,27 +183,27 @@ class Grids:
         self._stamped.append(label)
         read = grid_read(label, stamp, rows, places, columns)
         cells = filled(read.cells)
-        key = heading.plate.name, label
+        key = preamble.plate.name, label
         # A grid of names is a plate map, unless it is the next of a series of reads.
-        is_next = key in self._latest and heading.stamp.is_given
+        is_next = key in self._latest and preamble.stamp.is_given
         is_text = sum(map(is_reading, cells)) * 2 < len(cells) and not is_next
         if is_text or COMPUTED.search(label):
             if stamp.is_given and not is_text:
-                where = f"{quote(label)} at {heading.sheet.row_word} {min(places) + 1}"
+                where = f"{quote(label)} at {preamble.sheet.row_word} {min(places) + 1}"
                 self._passed.setdefault((stamp.count, stamp.time), where)
             return
         self._kept.add((stamp.count, stamp.time))
         is_stamped = stamp.is_given
         clock = None if stamp.time is None else stamp.header
         series = self._latest.get(key)
-        if series and not is_stamped and not series.is_stamped and heading.roles.interval is not None:
+        if series and not is_stamped and not series.is_stamped and preamble.roles.interval is not None:
             read = read._replace(time=float(len(series.reads)))
         elif not (series and is_stamped and series.is_stamped):
-            series = self._latest[key] = _Series(copy(heading), {}, clock, is_stamped, notes=notes)
+            series = self._latest[key] = _Series(copy(preamble), {}, clock, is_stamped, notes=notes)
             self.series.append(series)
         if (clock is None) != (series.clock is None):
             raise InputError(
-                f"{heading.sheet.place(min(places))}: some grids have a time above them and others have none. "
+                f"{preamble.sheet.place(min(places))}: some grids have a time above them and others have none. "
                 "Give each its time, or remove them all and give --interval."
             )
         wells = grid_wells(list(places.values()), columns)

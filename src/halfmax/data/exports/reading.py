@@ -15,7 +15,7 @@ from halfmax.data.exports.scanning import blocks_in
 from halfmax.data.exports.values import EMPTY
 from halfmax.data.exports.words import WELL_NAMES
 from halfmax.data.roles import Roles
-from halfmax.data.sheets import Sheet, sheet_index
+from halfmax.data.sheets import Sheet
 from halfmax.data.wells import well_name
 from halfmax.errors import InputError, listing, quote
 
@@ -25,8 +25,6 @@ def read_export(sheets: Sequence[Sheet], roles: Roles) -> Dataset | None:
     # To a model that observes A1 and A2, those are no wells.
     if any(map(well_name, roles.observed)):
         return None
-    if roles.sheet is not None and len(sheets) > 1:
-        sheets = [sheets[sheet_index([sheet.name for sheet in sheets], roles.sheet, sheets[0].source)]]
     blocks = [block for sheet in sheets for block in blocks_in(sheet, roles)]
     block = None if are_beside_a_table(blocks, sheets) else choose(blocks, roles.channel)
     if block is None:

@@ -7,8 +7,8 @@ from halfmax.data.exports.across import find_across
 from halfmax.data.exports.blocks import Block, check_size, joined
 from halfmax.data.exports.down import find_down
 from halfmax.data.exports.grids import Grids
-from halfmax.data.exports.heading import Heading
 from halfmax.data.exports.lists import find_long, find_named_runs
+from halfmax.data.exports.preamble import Preamble
 from halfmax.data.exports.softmax import find_softmax_grids
 from halfmax.data.exports.words import at, next_filled
 from halfmax.data.roles import Roles
@@ -19,7 +19,7 @@ _FIRST_BLOCK_WITHIN = 500
 
 
 def blocks_in(sheet: Sheet, roles: Roles) -> list[Block]:
-    heading, grids, blocks = Heading(sheet, roles), Grids(), list[Block]()
+    preamble, grids, blocks = Preamble(sheet, roles), Grids(), list[Block]()
     finders = (
         find_named_runs,
         find_long,
@@ -33,13 +33,13 @@ def blocks_in(sheet: Sheet, roles: Roles) -> list[Block]:
     is_announced = any(str(at(row, 0)).startswith("##BLOCKS") for row in sheet.rows[:1])
     index = 0
     while (index := next_filled(sheet.rows, index)) < len(sheet.rows):
-        if found := next(filter(None, (find(heading, index) for find in finders)), None):
+        if found := next(filter(None, (find(preamble, index) for find in finders)), None):
             blocks += found.blocks
             check_size(sheet, blocks=len(blocks) + len(grids.series))
-            heading.after_block()
+            preamble.after_block()
             index = found.end
-        elif is_announced or heading.follows_block or len(heading.recent) < _FIRST_BLOCK_WITHIN:
-            heading.see(index)
+        elif is_announced or preamble.follows_block or len(preamble.recent) < _FIRST_BLOCK_WITHIN:
+            preamble.see(index)
             index += 1
         else:
             break

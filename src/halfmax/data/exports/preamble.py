@@ -52,7 +52,7 @@ class Stamp:
 
 
 @dataclass
-class Heading:
+class Preamble:
     """Follows a sheet from the top. `recent` and `stamp` hold only what came since the last block."""
 
     sheet: Sheet
