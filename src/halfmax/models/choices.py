@@ -37,14 +37,14 @@ def given_prior(name: str, priors: Mapping[str, str | float], names: Collection[
 
 def with_given_priors(model: Model, dataset: Dataset, choices: Choices, declared: Collection[str]) -> Model:
     """A fixed value turns a parameter into a constant. Those that are `declared` positive stay so."""
-    fitted, constants = [], dict(model.constants)
+    fitted, constants, names = [], dict(model.constants), model.settable
     fixed: list[Derived] = []
     sizes = {*model.errors.terms, *(each.spread for each in model.parameters)}
     for parameter in model.parameters:
         if any(each.name == parameter.spread and each.formula == Number(0.0) for each in fixed):
             constants[parameter.name] = 0.0
             continue
-        if (spec := given_prior(parameter.name, choices.priors, model.settable)) is not None:
+        if (spec := given_prior(parameter.name, choices.priors, names)) is not None:
             parameter = replace(parameter, level_priors={})
         elif (spec := choices.default_priors.get(parameter.name)) is None:
             fitted.append(parameter)
@@ -78,21 +78,21 @@ def with_level_priors(model: Model, tracks: Tracks, choices: Choices) -> Model:
         for key, spec in {**stored, **choices.priors}.items():
             name, bracket, level = key.removesuffix("]").partition("[")
             if bracket and given_prior(parameter.name, {name: spec}, names) is not None:
-                levels = list(dict.fromkeys(tracks.labels(parameter.per))) if parameter.per else []
-                if level not in levels:
-                    raise InputError(
-                        f"There is a prior on {quote(key)}, but {name} has "
-                        + (
-                            f"no {parameter.per} {quote(level)}.{suggestion(level, levels)} "
-                            if levels
-                            else "one value. "
-                        )
-                        + (f"There are: {listing(levels)}." if levels else f"Give it for {name} alone.")
-                    )
+                _check_level(key, name, level, parameter.per, tracks)
                 positive = not parameter.prior.columns and parameter.prior.resolve().lower >= 0
                 own[level] = _parsed(parameter, key, spec, tracks.dataset, positive=positive)
         parameters.append(replace(parameter, level_priors=own))
     return replace(model, parameters=tuple(parameters))
+
+
+def _check_level(key: str, name: str, level: str, per: str | None, tracks: Tracks) -> None:
+    if not per:
+        raise InputError(f"There is a prior on {quote(key)}, but {name} has one value. Give it for {name} alone.")
+    if level not in (levels := list(dict.fromkeys(tracks.labels(per)))):
+        raise InputError(
+            f"There is a prior on {quote(key)}, but {name} has no {per} {quote(level)}.{suggestion(level, levels)} "
+            f"There are: {listing(levels)}."
+        )
 
 
 def _parsed(parameter: Parameter, label: str, spec: str | float, dataset: Dataset, *, positive: bool) -> Prior:

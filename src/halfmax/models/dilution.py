@@ -6,6 +6,7 @@ sine terms (Karhunen-Loève). They hold nearly all that can move a constant, and
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,13 +25,12 @@ _LEAST_FOLD = 1.4
 
 
 def with_dilution(model: Model, dataset: Dataset) -> Model:
-    levels = {
-        name: np.unique(values[values > 0])
-        for name in _DILUTED
-        if name in dataset.columns and name in names_in(*model.formulas)
-        for values in [dataset.numbers(name)[dataset.fitted]]
-    }
-    series = {name: values for name, values in levels.items() if len(values) > 2}
+    used, series = names_in(*model.formulas), {}
+    for name in _DILUTED:
+        if name in dataset.columns and name in used:
+            values = dataset.numbers(name)[dataset.fitted]
+            if len(levels := np.unique(values[values > 0])) > 2:
+                series[name] = levels
     if not series:
         return model
     # With as many terms as rates, any data could be fitted without noise.
@@ -50,7 +50,8 @@ def with_dilution(model: Model, dataset: Dataset) -> Model:
     return replace(model.substituted(changes), parameters=(*model.parameters, *parameters), conditions=conditions)
 
 
-def _shapes(name: str, lowest: float, highest: float, count: int) -> list[Expression]:
+@lru_cache(256)
+def _shapes(name: str, lowest: float, highest: float, count: int) -> tuple[Expression, ...]:
     """The walk's terms for steps of sd 1. Pipetting the top from its stock is the first step."""
     reach = math.log(highest / lowest)
     steps = min(count - 1, reach / math.log(_LEAST_FOLD))
@@ -58,4 +59,4 @@ def _shapes(name: str, lowest: float, highest: float, count: int) -> list[Expres
     along = Call("min", (Call("max", (down, Number(0.0))), Number(steps))) + Number(1.0)
     length = steps + 1.5
     waves = [(term + 0.5) * math.pi / length for term in range(_TERMS)]
-    return [Number(math.sqrt(2 / length) / wave) * Call("sin", (Number(wave) * along,)) for wave in waves]
+    return tuple(Number(math.sqrt(2 / length) / wave) * Call("sin", (Number(wave) * along,)) for wave in waves)

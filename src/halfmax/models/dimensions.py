@@ -20,9 +20,9 @@ type Powers = dict[str, float]
 type Equations = Sequence[tuple[Expression, Powers | None]]
 """Formulas, each with the powers that it must have, if those are known."""
 
-_TERMS = ("+", "-", "min", "max")
+SUMS = ("+", "-", "min", "max")
 # The last argument of any other function is a pure number.
-_KEEP_UNITS = ("*", "/", "negative", "abs", "sqrt")
+KEEP_UNITS = ("*", "/", "negative", "abs", "sqrt")
 _ZERO = 1e-9
 
 
@@ -65,7 +65,7 @@ def _analysis(equations: Equations, units: Mapping[str, Unit | None], places: Se
     # Users' names come first, and so take whatever unit is left over.
     parameters = sorted(
         (name for name in names if name not in units),
-        key=lambda name: name.startswith("_") + name.startswith("_number"),
+        key=lambda name: (name.startswith("_"), name.startswith("_number")),
     )
     # Stand-ins for fitted exponents: any values do that no simple fraction relates.
     fitted = dict.fromkeys(part for formula in formulas for part in _fitted_exponents(formula))
@@ -105,7 +105,7 @@ def _analysis(equations: Equations, units: Mapping[str, Unit | None], places: Se
     def converted(node: Expression) -> Expression:
         if not isinstance(node, Call):
             return node
-        if node.function in _TERMS:
+        if node.function in SUMS:
             lead = _leading_term(node)
             wanted = solver.powers(lead)
             bare = next((part for part in node.arguments if isinstance(part, Number)), None)
@@ -113,7 +113,7 @@ def _analysis(equations: Equations, units: Mapping[str, Unit | None], places: Se
                 wanted, lead = {}, bare
             return Call(node.function, tuple(matched(part, wanted, lead) for part in node.arguments))
         *others, last = node.arguments
-        pure = node.function not in _KEEP_UNITS and _is_ratio(solver.in_columns(solver.powers(last)), units)
+        pure = node.function not in KEEP_UNITS and _is_ratio(solver.in_columns(solver.powers(last)), units)
         return Call(node.function, (*map(converted, others), matched(last, {}, node) if pure else converted(last)))
 
     for formula, wanted in equations:
@@ -147,7 +147,7 @@ def _as_written(formula: Expression) -> str:
 
 
 def _described(powers: Powers) -> str:
-    return next(iter(powers), "1").replace("_clock", "time") + " per time" * (len(powers) > 1)
+    return next(iter(powers), "1").replace("_clock", "time") + (" per time" if len(powers) > 1 else "")
 
 
 def _is_ratio(powers: Powers, units: Mapping[str, Unit | None]) -> bool:
@@ -183,7 +183,7 @@ class _Solver:
         if not isinstance(node, Call):
             return {node.name: 1.0} if isinstance(node, Name) else {}
         first, last = node.arguments[0], node.arguments[-1]
-        if node.function in _TERMS:
+        if node.function in SUMS:
             return self.powers(_leading_term(node))
         if node.function in ("*", "/"):
             return combine(self.powers(first), self.powers(last), 1 if node.function == "*" else -1)
@@ -204,10 +204,10 @@ class _Solver:
         for part in node.arguments:
             self._collect(part, sums, pure_numbers)
         first, last = node.arguments[0], node.arguments[-1]
-        if node.function in _TERMS:
+        if node.function in SUMS:
             bare = isinstance(first, Number) or isinstance(last, Number)
             (pure_numbers if bare else sums).append(combine(self.powers(first), self.powers(last), -1))
-        elif node.function not in _KEEP_UNITS:
+        elif node.function not in KEEP_UNITS:
             pure_numbers.append(self.powers(last))
 
     def _impose(self, equation: Powers) -> None:

@@ -25,7 +25,7 @@ def with_enzyme(model: Model, dataset: Dataset, enzyme: Enzyme) -> Model:
         if spread := enzyme.spread(dataset):
             prior = Prior.of("LogNormal", mu=0, sigma=spread)
             parameters += (Parameter(ENZYME_FACTOR, prior, Unit(), role="internal", guess=Number(1.0)),)
-            changes["enzyme"] *= Name("enzyme_factor")
+            changes["enzyme"] *= Name(ENZYME_FACTOR)
     # A user's formula that names the enzyme has said how the rate depends on it.
     if (vmax := _named(model, "vmax")) and "enzyme" in dataset.columns and (model.law or not changes):
         constants[MOST_ENZYME] = dataset.largest("enzyme")

@@ -10,6 +10,8 @@ from halfmax.models.defaults import Default
 
 type Readings = Literal["rates", "curves", "rates and curves"]
 
+NEGLIGIBLE = 0.05
+
 
 @dataclass(frozen=True)
 class Reduction:
@@ -81,7 +83,7 @@ class Artefact:
 
     def on(self, law: Law) -> Law:
         left, _, rate = (part.strip() for part in law.equation.partition("="))
-        if left.lower() == "product" or "rates" == law.readings != self.readings == "curves":
+        if left.lower() == "product" or (law.readings == "rates" and self.readings == "curves"):
             raise InputError(f"+{self.name} applies to a rate law that is followed as curves, and {law.name} is none.")
         states = {self.state[0]: (self.state[1], _put(self.state[2], "signal", law.signal))} if self.state else {}
         kept = tuple(replace(each, law=f"{each.law}+{self.name}") for each in law.reductions)
@@ -97,9 +99,6 @@ class Artefact:
             signal=_put(self.signal, "signal", law.signal),
             defaults={**law.defaults, **({self.parameter: self.default} if self.default else {})},
         )
-
-
-NEGLIGIBLE = 0.05
 
 
 def _put(template: str, name: str, formula: str) -> str:

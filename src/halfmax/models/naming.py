@@ -118,5 +118,6 @@ def _runs_backwards(formula: Expression, dataset: Dataset) -> bool:
     Where they go neither way, those near zero have yet to rise, and others have yet to fall.
     """
     dose = next(name for name in names_in(formula) if name in dataset.columns)
-    rises = way > 0 if (way := trend(dataset, dose)) else is_near_zero(dataset)
+    way = trend(dataset, dose)
+    rises = way > 0 if way else is_near_zero(dataset)
     return rises == ("ic50" in names_in(formula))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,6 +34,7 @@ def noise_term(name: str, median: float, width: float, unit: Unit | None) -> Par
     return Parameter(name, prior, unit, role="noise", guess=Number(3 * median))
 
 
+@lru_cache(256)
 def shared_effect(name: str, spread: str, per: str | None = None) -> Parameter:
     return Parameter(name, Prior.of("Normal", mu=0, sigma=1), None, per, "internal", Number(0.0), spread=spread)
 

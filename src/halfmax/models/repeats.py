@@ -29,14 +29,14 @@ def repeat_levels(dataset: Dataset, law: Expression) -> list[str]:
             for row in np.flatnonzero(dataset.fitted & (dataset.labels(name) == ""))[:1]:
                 raise InputError(f"{dataset.place(row)} names no {name}. Repeat the {name} on each of its rows.")
             nested = "+".join([*found, name])
-            if dataset.count(nested) > (dataset.count(found[-1]) if found else name != "round"):
+            coarser = dataset.count(found[-1]) if found else 0 if name == "round" else 1
+            if dataset.count(nested) > coarser:
                 found.append(nested)
-    for name in found[-1:]:
-        if dataset.count(name) > MAX_REPEATS:
-            raise InputError(
-                f"{dataset.source} has {dataset.count(name):,} values of {name}; one fit takes up to {MAX_REPEATS}. "
-                "Split it with --by, or rename the column if it doesn't mark repeats."
-            )
+    if found and (count := dataset.count(found[-1])) > MAX_REPEATS:
+        raise InputError(
+            f"{dataset.source} has {count:,} values of {found[-1]}; one fit takes up to {MAX_REPEATS}. "
+            "Split it with --by, or rename the column if it doesn't mark repeats."
+        )
     return found
 
 
@@ -44,11 +44,8 @@ def with_repeats(model: Model, law: Expression, levels: list[str]) -> Model:
     """Each positive constant gets a factor for each level, and any other a shift in units of its size."""
     parameters, changes, constants = [], {}, dict(model.constants)
     for constant in model.parameters:
-        if (
-            constant.role not in ("constant", "internal")
-            or constant.name in (ENZYME_FACTOR, CALIBRATION)
-            or constant.spread
-        ):
+        is_of_the_assay = constant.name in (ENZYME_FACTOR, CALIBRATION)
+        if constant.role not in ("constant", "internal") or constant.spread or is_of_the_assay:
             continue
         is_signed = constant.prior.resolve().lower < 0
         is_activity = constant.name in ("vmax", "top", model.amplitude and model.amplitude.name)

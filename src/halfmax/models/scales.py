@@ -27,6 +27,9 @@ class Scale:
     centre: float
     reach: float = 0.0
 
+    def times(self, factor: float) -> "Scale":
+        return Scale(self.centre + math.log(factor), self.reach)
+
 
 def signal_size(dataset: Dataset) -> float:
     return float(np.abs(dataset.readings[dataset.fitted]).max(initial=0))

@@ -1,6 +1,5 @@
 """Each unknown name of a law with its unit and default prior, by dimensional analysis."""
 
-import math
 from dataclasses import replace
 
 from halfmax.data.dataset import Dataset
@@ -77,7 +76,7 @@ def _dimensions(
     sizes = {name: scales.column_scale(tracks, name) for name in units}
     if "enzyme" in units:
         units["enzyme"], to_moles = enzyme.in_moles(units["enzyme"])
-        sizes["enzyme"] = replace(sizes["enzyme"], centre=sizes["enzyme"].centre + math.log(to_moles))
+        sizes["enzyme"] = sizes["enzyme"].times(to_moles)
     for state in formulas.states:
         is_product = state.initial != Number(1.0)
         units[state.name], sizes[state.name] = (

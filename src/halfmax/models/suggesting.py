@@ -12,15 +12,15 @@ _MECHANISMS = ("competitive", "uncompetitive", "noncompetitive", "mixed")
 
 def usual_models(data: Dataset) -> tuple[str, ...]:
     def varies(name: str) -> bool:
-        if name not in data.columns or (name != "substrate" and not data.varies(name)):
+        if name not in data.columns:
             return False
         if name != "substrate":
-            return True
+            return data.varies(name)
         # Blanks without substrate make no series of it.
         values = data.numbers(name)[data.fitted]
         return len(np.unique(values[values > 0])) > 1
 
-    if "dose" in data.columns and data.varies("dose") and varies("substrate"):
+    if varies("dose") and varies("substrate"):
         raise InputError(
             f"Both dose and substrate vary in {data.source}. Rename the dose 'inhibitor', or use --by substrate."
         )

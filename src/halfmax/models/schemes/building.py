@@ -32,19 +32,21 @@ _SPREAD, _SPREAD_WIDTH = 0.3, 0.8
 
 
 def build_scheme(scheme: Scheme, tracks: Tracks, choices: Choices) -> Model:
-    table, whole = tracks.dataset, f"The model {quote(scheme.name)}"
+    table = tracks.dataset
     found = measured(resolved(scheme, table), scheme.quantities, table, choices.enzyme)
     dynamics = found.dynamics
-    protocol = protocol_of(dynamics.steps, tracks, found.constants, whole)
+    protocol = protocol_of(dynamics.steps, tracks, found.constants, scheme.place)
     if not table.has_curves and not any(
         table.varies(name) for name in names_in(*dynamics.acting) if name in table.columns
     ):
-        raise InputError(f"{whole} uses no column that varies in {table.source}. There are: {listing(table.names)}.")
+        raise InputError(
+            f"{scheme.place} uses no column that varies in {table.source}. There are: {listing(table.names)}."
+        )
     time = table.numbers("time") if table.has_curves else np.zeros(1)
     if time.min() > max(1000, 10 * np.ptp(time)) and len(protocol.jumps) == protocol.before_clock:
         raise InputError(
-            f"{whole} starts at time zero, but the readings of {table.source} only at {time.min():g}. Say when it "
-            f"starts, as in --time-zero {time.min():g}."
+            f"{scheme.place} starts at time zero, but the readings of {table.source} only at {time.min():g}. Say "
+            f"when it starts, as in --time-zero {time.min():g}."
         )
     errors, noise = independent_errors(choices.errors, table)
     model = replace(
@@ -53,16 +55,18 @@ def build_scheme(scheme: Scheme, tracks: Tracks, choices: Choices) -> Model:
     model = with_enzyme(_with_spreads(model, scheme, choices), table, choices.enzyme)
     offset = None if "offset" in model.settable else choices.offset
     if choices.errors == "plate":
-        inputs = _checked_inputs(scheme, table, whole)
+        inputs = _checked_inputs(scheme, table)
         model, delay = scheme_on_a_plate(model, tracks, inputs, choices.p0, offset)
         model = with_delay(model, protocol.before_clock, delay, 1e-3 * model.errors.run) if delay else model
     else:
         if table.has_curves and offset == "fitted":
             if len(model.signals) > 1:
-                raise InputError(f"{whole} has several signals. Put an offset in each 'observe' line, not --offset.")
+                raise InputError(
+                    f"{scheme.place} has several signals. Put an offset in each 'observe' line, not --offset."
+                )
             model = with_offset(model, table, None)
         model = replace(model, parameters=(*model.parameters, *noise))
-    return finished(model, total(dynamics.acting), table, choices, scheme.rate_constants, whole)
+    return finished(model, total(dynamics.acting), table, choices, scheme.rate_constants, scheme.place)
 
 
 def inputs_by_well(scheme: Scheme, table: Dataset) -> list[str]:
@@ -81,17 +85,17 @@ def inputs_by_well(scheme: Scheme, table: Dataset) -> list[str]:
     return [*[name for name in ("enzyme", "vmax") if name in used][:1], *({"substrate"} & set(used))]
 
 
-def _checked_inputs(scheme: Scheme, table: Dataset, whole: str) -> list[str]:
+def _checked_inputs(scheme: Scheme, table: Dataset) -> list[str]:
     inputs = inputs_by_well(scheme, table)
     if not table.has_curves or len(scheme.observed) > 1 or scheme.per_curve or scheme.spread:
         raise InputError(
-            f"{whole} can't take plate errors, which are for curves of one signal with no parameter per curve. "
+            f"{scheme.place} can't take plate errors, which are for curves of one signal with no parameter per curve. "
             "Use --errors constant, or 'varies by well:' for what differs."
         )
     if not 0 < len(inputs) <= MAX_INPUTS:
         raise InputError(
-            f"{whole} must say which 1 or {MAX_INPUTS} inputs differ by well to take plate errors. Add a line like "
-            "'varies by well: enzyme, substrate', or use --errors constant."
+            f"{scheme.place} must say which 1 or {MAX_INPUTS} inputs differ by well to take plate errors. Add a "
+            "line like 'varies by well: enzyme, substrate', or use --errors constant."
         )
     return inputs
 
@@ -137,8 +141,7 @@ def _known_sizes(found: Measured, tracks: Tracks, choices: Choices) -> dict[str,
     table, dynamics = tracks.dataset, found.dynamics
     sizes = {name: scales.column_scale(tracks, name) for name in names_in(*dynamics.acting) if name in table.columns}
     if "enzyme" in sizes:
-        to_moles = choices.enzyme.in_moles(table.unit("enzyme"))[1]
-        sizes["enzyme"] = replace(sizes["enzyme"], centre=sizes["enzyme"].centre + math.log(to_moles))
+        sizes["enzyme"] = sizes["enzyme"].times(choices.enzyme.in_moles(table.unit("enzyme"))[1])
     sizes |= {name: scales.Scale(math.log(abs(value) or 1)) for name, value in found.constants.items()}
     times = [durations(dynamics.steps, tracks, found.constants)]
     times += [table.numbers("time")[table.fitted]] if table.has_curves else []
@@ -172,10 +175,8 @@ def _with_spreads(model: Model, scheme: Scheme, choices: Choices) -> Model:
     for each in (each for each in model.parameters if each.name in scheme.spread):
         spread = noise_term(f"{each.name}_spread", _SPREAD, _SPREAD_WIDTH, Unit())
         parameters += [spread, shared_effect(f"{each.name}_effect", spread.name, "curve")]
-        effect, spec = (
-            Name(spread.name) * Name(parameters[-1].name),
-            given_prior(each.name, choices.priors, model.settable),
-        )
+        effect = Name(spread.name) * Name(parameters[-1].name)
+        spec = given_prior(each.name, choices.priors, model.settable)
         prior = each.prior if spec is None else parse_prior(each.name, spec, each.unit)
         if each.name not in scheme.rate_constants and not prior.columns and prior.resolve().lower < 0:
             changes[each.name] = Name(each.name) + effect * Number(each.size)

@@ -7,7 +7,7 @@ A parameter's range takes in all the sizes that its terms give it.
 import math
 from collections.abc import Iterator, Mapping
 
-from halfmax.models.dimensions import Powers, combine
+from halfmax.models.dimensions import KEEP_UNITS, SUMS, Powers, combine
 from halfmax.models.expressions import Call, Expression, Name, Number, names_in, to_text
 from halfmax.models.scales import Scale
 from halfmax.models.schemes.resolving import CLOCK, READ, Dynamics
@@ -16,7 +16,6 @@ type Pair = tuple[Expression, Expression]
 """Two formulas of like size."""
 
 GROWTH, _BOLTZMANN, _STEEP = "_growth", "_boltzmann", 20.0
-_SUMS = ("+", "-", "min", "max")
 # The key of the logarithm of a plain factor, among powers of names.
 _FACTOR = ""
 
@@ -86,7 +85,7 @@ def _is_arrhenius(node: Call) -> bool:
 
 
 def _pairs(formula: Expression, target: Expression) -> Iterator[Pair]:
-    if isinstance(formula, Call) and formula.function in (*_SUMS, "negative"):
+    if isinstance(formula, Call) and formula.function in (*SUMS, "negative"):
         for part in formula.arguments:
             yield from _pairs(part, target)
     elif formula != Number(0.0):
@@ -96,9 +95,9 @@ def _pairs(formula: Expression, target: Expression) -> Iterator[Pair]:
 
 def _within(node: Expression) -> Iterator[Pair]:
     if isinstance(node, Call):
-        if node.function in _SUMS:
+        if node.function in SUMS:
             yield node.arguments[0], node.arguments[1]
-        elif node.function not in ("*", "/", "^", "negative", "abs", "sqrt"):
+        elif node.function not in (*KEEP_UNITS, "^"):
             yield node.arguments[0], Number(_STEEP if _is_arrhenius(node) else 1.0)
         elif node.function == "^":
             yield node.arguments[1], Number(1.0)
@@ -140,14 +139,14 @@ def _powers(node: Expression, sizes: Mapping[str, Scale]) -> Powers | None:
     if isinstance(node, Number):
         return {_FACTOR: math.log(abs(node.value))} if node.value else None
     parts, last = [_powers(part, sizes) for part in node.arguments], node.arguments[-1]
-    if node.function in _SUMS:
+    if node.function in SUMS:
         clear = [part for part in parts if part is not None and set(part) <= {*sizes, _FACTOR}]
         return max(clear, key=lambda part: _log(part, sizes), default=None)
-    if node.function not in ("*", "/", "^", "negative", "abs", "sqrt"):
+    if node.function not in (*KEEP_UNITS, "^"):
         return {_BOLTZMANN: 1.0} if _is_arrhenius(node) else {}
-    if parts[0] is None or (node.function in "*/" and parts[1] is None):
+    if parts[0] is None or (node.function in ("*", "/") and parts[1] is None):
         return None
-    if node.function in "*/":
+    if node.function in ("*", "/"):
         return combine(parts[0], parts[1] or {}, 1 if node.function == "*" else -1)
     exponent = last.value if node.function == "^" and isinstance(last, Number) else 1
     return combine({}, parts[0], 0.5 if node.function == "sqrt" else exponent)

@@ -89,17 +89,14 @@ def _is_literal(name: str) -> bool:
 
 def _beside_numbers(dynamics: Dynamics, analysis: Analysis) -> set[str]:
     """The names in an exponent with a bare number, such as the gas constant, whose unit would be theirs too."""
+    bare = {name for name, each in analysis.dimensions.items() if name.startswith("_number") and not each.powers}
 
     def walk(node: Expression) -> Iterator[str]:
-        for part in node.arguments if isinstance(node, Call) else ():
-            names = names_in(part) if isinstance(node, Call) and node.function == "exp" else []
-            if any(
-                name.startswith("_number") and not analysis.dimensions[name].powers
-                for name in names
-                if name in analysis.dimensions
-            ):
-                yield from names
-            yield from walk(part)
+        if isinstance(node, Call):
+            if node.function == "exp" and not bare.isdisjoint(node.names):
+                yield from node.names
+            for part in node.arguments:
+                yield from walk(part)
 
     return {name for formula in dynamics.acting for name in walk(formula)}
 
@@ -158,7 +155,7 @@ def _named(node: Expression, constants: dict[str, float], is_amount: bool, paren
         return Call(node.function, tuple(_named(part, constants, is_amount, node.function) for part in node.arguments))
     if isinstance(node, Name) or parent == "^" or node.value == 0:
         return node
-    if node.value in _PURE and parent and not (is_amount and parent in "+-"):
+    if node.value in _PURE and parent and not (is_amount and parent in ("+", "-")):
         return node
     constants[name := f"_number_{len(constants)}"] = node.value
     return Name(name)

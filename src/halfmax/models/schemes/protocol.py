@@ -28,7 +28,7 @@ class Protocol:
     before_clock: int
 
 
-def protocol_of(steps: Sequence[Step], tracks: Tracks, constants: dict[str, float], whole: str) -> Protocol:
+def protocol_of(steps: Sequence[Step], tracks: Tracks, constants: dict[str, float], place: str) -> Protocol:
     table, kinds = tracks.dataset, [step.kind for step in steps]
     for step in dict.fromkeys(step for step in steps if step.kind in ("wait", "dilute")):
         _check_amount(step, tracks, constants)
@@ -36,15 +36,15 @@ def protocol_of(steps: Sequence[Step], tracks: Tracks, constants: dict[str, floa
         if "date" in table.columns:
             raise InputError(f"{table.source} has dates. Say when the model starts, as in --time-zero 2024-01-31.")
         raise InputError(
-            f"{whole} follows time, but {table.source} has no time column. Name one with --column time=HEADER, or for "
+            f"{place} follows time, but {table.source} has no time column. Name one with --column time=HEADER, or for "
             "end points say how long the reaction runs, as in 'wait 30 min'."
         )
     if table.has_curves and "wait" in kinds and "read" not in kinds:
         raise InputError(
-            f"{whole} waits, but doesn't say when the table's time is zero. Put the line 'read' at that step."
+            f"{place} waits, but doesn't say when the table's time is zero. Put the line 'read' at that step."
         )
     if not table.has_curves and "read" in kinds[:-1]:
-        raise InputError(f"{whole} goes on after 'read', but {table.source} holds end points. Put 'read' last.")
+        raise InputError(f"{place} goes on after 'read', but {table.source} holds end points. Put 'read' last.")
     zero = kinds.index("read") if "read" in kinds else len(steps)
     jumps = [
         Jump(

@@ -88,18 +88,18 @@ def _with_usual_starts(scheme: Scheme, table: Dataset) -> Scheme:
     for name in (name for name in scheme.species if name not in (*initial, *filled)):
         column = next((each for each in (column_name(name), USUAL_SPECIES.get(name)) if each in table.columns), None)
         if column and column not in taken:
-            initial[name] = Formula(Name(column), f"The model {quote(scheme.name)}, where {name} starts from {column},")
+            initial[name] = Formula(Name(column), f"{scheme.place}, where {name} starts from {column},")
             lines.append(f"{name}(0) = {column}")
     return replace(scheme, initial=initial, lines=lines)
 
 
 def _check_names(scheme: Scheme, table: Dataset) -> None:
-    states, whole = scheme.states, f"The model {quote(scheme.name)}"
+    states = scheme.states
     if len(states) > MAX_STATES:
-        raise InputError(f"{whole} has {len(states)} species or states; the limit is {MAX_STATES}. Simplify it.")
+        raise InputError(f"{scheme.place} has {len(states)} species or states; the limit is {MAX_STATES}. Simplify it.")
     if set(scheme.observed) != set(table.signals) and not table.names_signals:
         raise InputError(
-            f"{whole} observes {listing(scheme.observed)}, but the readings of {table.source} are its "
+            f"{scheme.place} observes {listing(scheme.observed)}, but the readings of {table.source} are its "
             f"{table.response}. Models that are fitted together must observe the same columns."
         )
     used = [(name, each.place) for name, each in scheme.initial.items()]
@@ -256,13 +256,13 @@ def _with_control(dynamics: Dynamics, given: dict[str, Formula], table: Dataset)
 
 
 def _check_dynamics(dynamics: Dynamics, scheme: Scheme, table: Dataset) -> None:
-    parameters, whole = dynamics.parameters(table), f"The model {quote(scheme.name)}"
+    parameters = dynamics.parameters(table)
     if len(parameters) > MAX_PARAMETERS:
-        raise InputError(f"{whole} has {len(parameters)} parameters; the limit is {MAX_PARAMETERS}. Fix some.")
+        raise InputError(f"{scheme.place} has {len(parameters)} parameters; the limit is {MAX_PARAMETERS}. Fix some.")
     if len(dynamics.initial) > MAX_STATES:
-        raise InputError(f"{whole} has over {MAX_STATES} states with those of its control. Simplify it.")
+        raise InputError(f"{scheme.place} has over {MAX_STATES} states with those of its control. Simplify it.")
     if sum(map(_nodes, set(dynamics.acting))) > MAX_NODES:
-        raise InputError(f"{whole} has over {MAX_NODES:,} terms with its definitions put in. Simplify it.")
+        raise InputError(f"{scheme.place} has over {MAX_NODES:,} terms with its definitions put in. Simplify it.")
     for signal in dynamics.signals.values():
         if not set(names := names_in(signal.value)) & set(dynamics.initial):
             slip = suggestion(names[0], scheme.states) if names else ""

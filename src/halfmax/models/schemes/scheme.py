@@ -6,6 +6,7 @@ from typing import Literal
 from halfmax.data.headers import column_name
 from halfmax.data.roles import Roles
 from halfmax.data.units import Quantity
+from halfmax.errors import quote
 from halfmax.models.expressions import Expression, names_in
 
 # What `control(P)` calls, and what follows a state's name where its starting value is meant.
@@ -63,6 +64,10 @@ class Scheme:
     by_well: dict[str, str] = field(default_factory=dict)
     rate_constants: set[str] = field(default_factory=set)
     quantities: dict[str, Quantity] = field(default_factory=dict)
+
+    @property
+    def place(self) -> str:
+        return f"The model {quote(self.name)}"
 
     @property
     def species(self) -> list[str]:

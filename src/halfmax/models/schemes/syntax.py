@@ -32,26 +32,27 @@ def is_scheme(text: str) -> bool:
 def parse_scheme(text: str, name: str | None = None) -> Scheme:
     """Lines end at a line break or a semicolon, and a comment starts at #."""
     scheme = Scheme(name or ("scheme" if _ARROW.search(text) else "ode"))
-    whole = f"The model {quote(scheme.name)}"
     if len(text) > MAX_TEXT:
-        raise InputError(f"{whole} has {len(text):,} characters; the limit is {MAX_TEXT:,}. Shorten it.")
+        raise InputError(f"{scheme.place} has {len(text):,} characters; the limit is {MAX_TEXT:,}. Shorten it.")
     plain = text.translate(_TYPOGRAPHY)
     for number, written in enumerate(plain.splitlines() if "\n" in plain else plain.partition("#")[0].split(";"), 1):
         for line in filter(None, (" ".join(part.split()) for part in written.partition("#")[0].split(";"))):
             scheme.lines.append(line)
             if len(scheme.lines) > MAX_LINES or len(line) > MAX_LENGTH:
                 raise InputError(
-                    f"{whole} passes the limit of {MAX_LINES} lines of {MAX_LENGTH:,} characters at line {number}. "
-                    "Shorten it."
+                    f"{scheme.place} passes the limit of {MAX_LINES} lines of {MAX_LENGTH:,} characters at line "
+                    f"{number}. Shorten it."
                 )
             _Line(scheme, f"Line {number} of {quote(scheme.name)}, {quote(line)},").read(line)
     if not scheme.states:
-        raise InputError(f"{whole} has no reaction or equation. {_FORMS}")
+        raise InputError(f"{scheme.place} has no reaction or equation. {_FORMS}")
     if not scheme.observed:
         if "P" not in scheme.species:
-            raise InputError(f"{whole} observes nothing. Add a line like 'observe COLUMN = {scheme.states[-1]}'.")
+            raise InputError(
+                f"{scheme.place} observes nothing. Add a line like 'observe COLUMN = {scheme.states[-1]}'."
+            )
         scheme.lines.append("observe product = P")
-        scheme.observed["product"] = Formula(Name("P"), f"{whole}, which is taken to observe P as the product,")
+        scheme.observed["product"] = Formula(Name("P"), f"{scheme.place}, which is taken to observe P as the product,")
     return scheme
 
 
