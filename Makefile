@@ -2,7 +2,7 @@
 UV := .tools/bin/uv
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint wheel-check bench
 
 demo: $(UV)
 	$(RUN) halfmax demo
@@ -16,6 +16,10 @@ lint: $(UV)
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) lint-imports
+
+# Installs a wheel outside the checkout and runs it. For another Python: make wheel-check PYTHON=3.12
+wheel-check: $(UV)
+	$(RUN) python .ci/wheel_check.py $(UV) $(PYTHON)
 
 bench: $(UV)
 	$(RUN) python benchmarks/speed.py
