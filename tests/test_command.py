@@ -153,6 +153,8 @@ def test_a_cached_fit_imports_only_what_it_needs(write):
         "xarray",
         "pint",
         "matplotlib",
+        "loky",
+        "fastapi",
     }
 
 

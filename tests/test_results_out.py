@@ -46,7 +46,7 @@ def test_csv(groups, tmp_path):
 def test_workbook(groups, tmp_path):
     path = hm.export(groups, tmp_path / "out.xlsx")
     book = {sheet.name: sheet.rows for sheet in open_sheets(path)}
-    assert list(book) == ["Constants", "Comparison", "Data", "Findings"]
+    assert list(book) == ["Constants", "Comparison", "Data", "Findings", "Summary"]
     headers, *rows = book["Data"]
     data = pd.DataFrame(rows, columns=headers)
     assert (data["Fitted: hill"] + data["Residual: hill"]).tolist() == pytest.approx(data["rate (uM/min)"].tolist())

@@ -393,3 +393,13 @@ def test_a_taken_port_is_named(halfmax):
 def test_other_commands_do_without_the_server():
     script = "import sys, halfmax.cli.commands, halfmax.cli.fitting; sys.exit('fastapi' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_group_that_cannot_be_read_does_not_stop_the_others(app):
+    header, *rows = RATES.splitlines()
+    table = [f"variant,{header}", *(f"wt,{row}" for row in rows), "lost,1,oops"]
+    study = app.upload("variants.csv", "\n".join(table).encode())
+    page = app.work(study, "models", "fit", {"by": "variant", **ONE_MODEL})
+    assert page.url.path.endswith("/result")
+    assert "1 of 2 series was fitted" in app.client.get(study + "report/report.html").text
+    assert "oops" in app.client.get(study + "data").text

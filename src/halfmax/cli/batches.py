@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from halfmax.cli.printing import show
+from halfmax.cli.printing import say, show
 from halfmax.cli.showing import new_folder, show_fits, show_json
 from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS, InputError
-from halfmax.reporting.terminal import plain, progress_bar
+from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.batches.fitting import Wanted
 from halfmax.workflow.batches.folders import SUMMARY_CSV
 from halfmax.workflow.batches.groups import MOST_IN_FULL, Groups
@@ -22,12 +22,12 @@ def fit_batch(batch: Batch, source: Path, out: Path | None, where: Where, *, as_
     if out is None and not as_json:
         out = new_folder(source, "result", lambda folder: is_unfinished(folder, batch))
     if out and is_unfinished(out, batch):
-        print(f"Going on from what was fitted in {plain(str(out))}.", file=sys.stderr)
+        say(f"Going on from what was fitted in {out}.")
     said: set[str] = set()
 
     def tell(groups: Groups, name: str) -> None:
         if name in groups.errors:
-            print(f"Error: {plain(groups.errors[name])}", file=sys.stderr)
+            say(f"Error: {groups.errors[name]}")
         if as_json:
             record = printed(groups.records[name])
             show_json(record, with_notes=not said.issuperset(record.get("notes", ())))
@@ -44,12 +44,12 @@ def fit_batch(batch: Batch, source: Path, out: Path | None, where: Where, *, as_
             )
     except (KeyboardInterrupt, InputError) as error:
         if out and is_unfinished(out, batch) and not isinstance(error, BusyError):
-            print(f"Stopped. The same command goes on from what is in {plain(str(out))}.", file=sys.stderr)
+            say(f"Stopped. The same command goes on from what is in {out}.")
         raise
     for name in groups.records.places if waits else ():
         tell(groups, name)
     if not (as_json or in_full):
         show(repr(groups) + "\n")
     if out:
-        print(f"Report: {plain(str(out / REPORT_FILE))}; table: {plain(str(out / SUMMARY_CSV))}\n", file=sys.stderr)
+        say(f"Report: {out / REPORT_FILE}; table: {out / SUMMARY_CSV}", "")
     return BAD_INPUT if groups.errors else 0 if groups.passed else FAILED_DIAGNOSTICS

@@ -1,6 +1,5 @@
 """The `campaign` commands."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -58,10 +57,7 @@ def add(
     **options: Any,
 ) -> None:
     """Add a round. Options for the next wells change from here on."""
-    _show(
-        _opened(folder).add(data, where=where, exclude=exclude, **options),
-        as_json=as_json,
-    )
+    _show(_opened(folder).add(data, where=where, exclude=exclude, **options), as_json=as_json)
 
 
 @campaign.command("add-model")
@@ -103,6 +99,6 @@ def report(
     folder: Folder, out: Annotated[Path | None, option("Output", "FILE", "Default: report.html in the folder.")] = None
 ) -> None:
     """Write the fits, the campaign's course and the next wells as one page."""
-    from halfmax.reporting.phrases import printable
+    from halfmax.cli.printing import say
 
-    print(f"Report: {printable(str(_opened(folder).report(out)))}", file=sys.stderr)
+    say(f"Report: {_opened(folder).report(out)}")

@@ -1,19 +1,18 @@
 """Running the command that writes a result for other programs."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from halfmax.cli.printing import say
 from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS
-from halfmax.reporting.terminal import plain, progress_bar
+from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.batches.groups import Groups
 from halfmax.workflow.batches.series import open_input
 from halfmax.workflow.exporting.enzymeml import omissions
 from halfmax.workflow.exporting.files import check_target, export
 from halfmax.workflow.exporting.tables import entries
-from halfmax.workflow.folders import RESULT_FILE
-from halfmax.workflow.results import load, run_whole
+from halfmax.workflow.results import is_stored, load, run_whole
 from halfmax.workflow.running import Fits
 
 
@@ -21,13 +20,8 @@ def export_input(source: Path, options: Mapping[str, Any], path: Path) -> int:
     result = _result(source, options, path)
     export(result, path)
     errors = list(result.errors.values()) if isinstance(result, Groups) else []
-    for message in (
-        *_findings(result),
-        *(f"Error: {error}" for error in errors),
-        *(omissions(result) if path.suffix.lower() == ".json" else ()),
-        f"Written: {path}",
-    ):
-        print(plain(message), file=sys.stderr)
+    say(*_findings(result), *(f"Error: {error}" for error in errors))
+    say(*(omissions(result) if path.suffix.lower() == ".json" else ()), f"Written: {path}")
     return BAD_INPUT if errors else 0 if result.passed else FAILED_DIAGNOSTICS
 
 
@@ -39,7 +33,7 @@ def _findings(result: Fits | Groups) -> Iterator[str]:
 
 def _result(source: Path, options: Mapping[str, Any], path: Path) -> Fits | Groups:
     """Unlike the commands that ask about one group, this takes them all."""
-    if (source / RESULT_FILE).exists() and all(value is None for value in options.values()):
+    if is_stored(source, options):
         return load(source)
     job = open_input(source, options)
     check_target(path, job.inputs)

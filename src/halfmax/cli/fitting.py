@@ -1,14 +1,14 @@
 """Running the commands that fit: what is printed, what is written, and the exit status."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from halfmax.cli.printing import say
 from halfmax.cli.showing import new_folder, show_fits
 from halfmax.errors import FAILED_DIAGNOSTICS
-from halfmax.reporting.terminal import plain, progress_bar
+from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.batches.series import Batch, open_input
 from halfmax.workflow.batches.where import Where
 from halfmax.workflow.demos import demo_studies
@@ -54,5 +54,5 @@ def _fit(job: Job, out: Path | None, *, as_json: bool, label: Mapping[str, str] 
         with progress_bar() as progress:
             progress("writing the report", 0.5)
             write_folder(out, lambda scratch: write_fits(fits, scratch), job.inputs)
-        print(f"Report: {plain(str(out / REPORT_FILE))}\n", file=sys.stderr)
+        say(f"Report: {out / REPORT_FILE}", "")
     return 0 if fits.passed else FAILED_DIAGNOSTICS

@@ -1,16 +1,16 @@
 """Running the commands that ask a question of a study."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
 from halfmax.analysis.result import Result
 from halfmax.cli.options import AIM_OPTIONS
-from halfmax.cli.printing import show
+from halfmax.cli.printing import say, show
 from halfmax.cli.showing import new_folder
 from halfmax.errors import FAILED_DIAGNOSTICS
-from halfmax.reporting.terminal import plain, progress_bar
+from halfmax.reporting.phrases import main_findings
+from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow import proposals
 from halfmax.workflow.aims import parse_aim
 from halfmax.workflow.checks import check
@@ -37,7 +37,7 @@ def show_times(
     with progress_bar() as progress:
         fits = fitted(fits_or_job(source, options), progress)
     times = time_to(fits, target, **wells)
-    tell_findings(fits, times.fit.name)
+    _tell_findings(fits)
     return answered(times, passed=times.fit.diagnostics.passed, as_json=as_json)
 
 
@@ -49,14 +49,11 @@ def show_next(source: Path, options: Mapping[str, Any], out: Path | None, *, as_
         check_writable(out, proposals.FILES, inputs)
     with progress_bar() as progress:
         proposal = proposals.proposed(opened, aim, progress)
-    tell_findings(proposal.fits, proposal.fits.best.name)
+    _tell_findings(proposal.fits)
     status = answered(proposal, passed=proposal.fits.passed, as_json=as_json)
     if out:
         proposal.save(out, inputs)
-        print(
-            f"\nTo fill in: {plain(str(out / proposals.WELLS_FILE))}; plot: {plain(str(out / proposals.GAIN_FILE))}",
-            file=sys.stderr,
-        )
+        say("", f"To fill in: {out / proposals.WELLS_FILE}; plot: {out / proposals.GAIN_FILE}")
     return status
 
 
@@ -71,16 +68,12 @@ def show_time_check(
     checked = time_check(source, threshold=threshold, run=run, **options)
     status = answered(checked, passed=checked.passed, as_json=as_json)
     if plot:
-        print(f"Figure: {plain(str(checked.plot(plot)))}", file=sys.stderr)
+        say(f"Figure: {checked.plot(plot)}")
     return status
 
 
-def tell_findings(fits: Result, model: str) -> None:
-    for note in fits.notes:
-        print(plain(note), file=sys.stderr)
-    for finding in fits.findings:
-        if finding.model in (None, model) or finding.code == "failed-diagnostics":
-            print(plain(finding.message), file=sys.stderr)
+def _tell_findings(fits: Result) -> None:
+    say(*fits.notes, *(each.message for each in main_findings(fits)))
 
 
 def answered(answer: Answer, *, passed: bool, as_json: bool) -> int:

@@ -7,8 +7,8 @@ from typing import Any
 
 from rich.console import Console
 
-from halfmax.cli.printing import show
-from halfmax.reporting.terminal import plain, render
+from halfmax.cli.printing import say, show
+from halfmax.reporting.terminal import render
 from halfmax.workflow.folders import to_json
 from halfmax.workflow.opening import STUDY_FILE
 from halfmax.workflow.running import Fits
@@ -34,5 +34,4 @@ def show_fits(fits: Fits, content: dict[str, Any] | None) -> None:
 def show_json(content: dict[str, Any], *, with_notes: bool = True) -> None:
     show(to_json(content))
     failures = [each["message"] for each in content["findings"] if each["code"] == "failed-diagnostics"]
-    for message in (*(content.get("notes", ()) if with_notes else ()), *failures):
-        print(plain(message), file=sys.stderr)
+    say(*(content.get("notes", ()) if with_notes else ()), *failures)

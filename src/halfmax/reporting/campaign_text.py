@@ -6,8 +6,8 @@ from typing import Any
 from halfmax.analysis.verdicts import probability_text
 from halfmax.data.dataset import Dataset
 from halfmax.designing.proposal import EDGE
-from halfmax.inference.estimates import Estimate
-from halfmax.reporting.phrases import estimate_row, shortened
+from halfmax.reporting.batch_text import constants_of
+from halfmax.reporting.phrases import shortened
 from halfmax.reporting.plan_text import wells_table
 from halfmax.reporting.terminal import table_text, wrapped
 
@@ -38,10 +38,9 @@ def status_text(status: Mapping[str, Any], data: Dataset) -> str:
     if status["verdict"]:
         lines.append(wrapped(status["verdict"]["sentence"]))
     best = status["verdict"]["best"] if status["verdict"] else None
-    for model in [each for each in status["models"] if best in (None, each["name"]) and each["diagnostics"]["passed"]][
-        :1
-    ]:
-        rows = [estimate_row(name, Estimate.of(model["parameters"][name])) for name in model["constants"]]
+    usable = [each for each in status["models"] if best in (None, each["name"]) and each["diagnostics"]["passed"]]
+    for model in usable[:1]:
+        rows = constants_of(model)
         constants = "; ".join(f"{row.name} {row.value} {row.unit}".rstrip() + f" ({row.interval})" for row in rows)
         lines.append(wrapped(f"By {model['name']}: {constants}."))
     lines += [

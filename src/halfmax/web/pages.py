@@ -45,11 +45,15 @@ def _steps(study: StudyFolder) -> dict[str, str]:
     return {page: label for page, label in STEPS.items() if page != "layout" or is_plate(study)}
 
 
+def _places(fault: Fault | None, steps: dict[str, str]) -> list[str]:
+    return [each for each in pages_of(fault.field) if each in steps] if fault else []
+
+
 def _page(page: str, study: StudyFolder, jobs: Jobs, found: Fault | None = None, **context: Any) -> Response:
     """`found` is a fault that shows before anything is tried."""
     draft, steps = study.draft(), _steps(study)
     fault = located(known, draft) if (known := draft.fault or found) else None
-    places = [each for each in pages_of(fault.field) if each in steps] if fault else []
+    places = _places(fault, steps)
     step = {"page": page, "steps": steps, "running": jobs.running(study)}
     errors = {"errors": {fault.field: fault.message} if fault and page in places else {}}
     elsewhere = {"fault_elsewhere": fault if page not in places else None, "fault_page": places[0] if places else None}
@@ -123,7 +127,7 @@ def working(study: TheStudy, jobs: TheJobs, then: str = "result") -> Response:
 
 def page_of_fault(study: StudyFolder, otherwise: str) -> str:
     draft, steps = study.draft(), _steps(study)
-    places = [each for each in pages_of(located(draft.fault, draft).field) if each in steps] if draft.fault else []
+    places = _places(draft.fault and located(draft.fault, draft), steps)
     return places[0] if places and otherwise not in places else otherwise
 
 

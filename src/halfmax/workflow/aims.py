@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from halfmax.designing.proposal import MAX_WELLS
 from halfmax.designing.stopping import Rules
 from halfmax.errors import InputError, quote
-from halfmax.workflow.study import validated
+from halfmax.workflow.validation import STRICT, given_in, validated
 
 USUAL_WELLS = 8
 
@@ -17,7 +17,7 @@ USUAL_WELLS = 8
 class Aim(BaseModel):
     """docs/design.md describes each option."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = STRICT
 
     goal: str | None = None
     wells: int = Field(1, ge=1, le=MAX_WELLS)
@@ -60,4 +60,4 @@ class Aim(BaseModel):
 
 
 def parse_aim(options: Mapping[str, Any]) -> Aim:
-    return validated(Aim, {name: value for name, value in options.items() if value is not None}, None)
+    return validated(Aim, given_in(options), None)

@@ -26,10 +26,11 @@ from halfmax.data.reading import read_as, to_csv
 from halfmax.errors import InputError
 from halfmax.workflow.aims import Aim, parse_aim
 from halfmax.workflow.folders import to_json
-from halfmax.workflow.study import Study, load_study
+from halfmax.workflow.opening import STUDY_FILE
+from halfmax.workflow.study import DATA_FILE, Study, load_study
 from halfmax.workflow.writing import reporting_errors
 
-STEP_FILE, STUDY_FILE, AIM_FILE, DATA_FILE = "step.json", "study.toml", "aim.toml", "data.csv"
+STEP_FILE, AIM_FILE = "step.json", "aim.toml"
 DECIDED, DECISION_FILE, WELLS_FILE = "decided", "decision.json", "wells.csv"
 _LOCK, _SCRATCH = ".halfmax.lock", ".halfmax-step-"
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,11 @@ from halfmax.data.reading import Source, read_as
 from halfmax.data.selection import lasting_tests, selected, within_times
 from halfmax.errors import InputError, plural
 from halfmax.workflow.campaign_files import Start, Step
-from halfmax.workflow.opening import STUDY_FILE, Job, open_job
+from halfmax.workflow.opening import Job, input_path, open_job
 from halfmax.workflow.planning import is_planned
 from halfmax.workflow.settling import is_raw, settled_with_calibration
 from halfmax.workflow.study import READING_OPTIONS, Study, load_study, parse_study
+from halfmax.workflow.validation import given_in
 
 _ABSORBANCE = ("extinction", "path_length")
 _OF_CURVES = {"cofactor": None, "max_conversion": None, "initial_rates": False, "dead_time": None}
@@ -107,17 +107,15 @@ def _typed(data: Source, options: Mapping[str, Any]) -> Study:
 
 
 def _study_file(data: Source) -> Path | None:
-    if not isinstance(data, str | PathLike):
-        return None
-    path = Path(data) / STUDY_FILE if Path(data).is_dir() else Path(data)
-    return path if path.suffix.lower() == ".toml" else None
+    path = input_path(data)
+    return path if path and path.suffix.lower() == ".toml" else None
 
 
 def _opened(data: Source, options: Mapping[str, Any], bench: Bench, first: Dataset) -> Job:
     """The start's extinction serves a table that has neither standards nor concentrations."""
     typed = {name: value for name, value in asdict(bench).items() if value not in (None, False)}
     absorbance = {name: typed.pop(name) for name in _ABSORBANCE if name in typed}
-    given = {**typed, **{name: value for name, value in options.items() if value is not None}}
+    given = typed | given_in(options)
     if not absorbance or given.keys() & _ABSORBANCE:
         return open_job(data, absorbance | given)
     if _study_file(data) is None:

@@ -1,6 +1,5 @@
 """The discovery loop, kept in a folder: measure, fit, compare, choose the next wells, and stop."""
 
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
@@ -21,16 +20,19 @@ from halfmax.inference.sample import Progress
 from halfmax.reporting.campaign_text import status_text
 from halfmax.reporting.contents import Origin
 from halfmax.reporting.terminal import progress_bar
+from halfmax.system import command_line
 from halfmax.workflow import campaign_files as files
 from halfmax.workflow.aims import USUAL_WELLS, Aim, parse_aim
 from halfmax.workflow.campaign_files import Step
 from halfmax.workflow.campaign_tables import carried, first_round, later_round, notes_without
+from halfmax.workflow.folders import REPORT_FILE
 from halfmax.workflow.opening import Job
 from halfmax.workflow.planning import is_planned
 from halfmax.workflow.proposals import check_aim, prior_fits, proposal_for
 from halfmax.workflow.rounds import aim_now, assumptions, check_new, counted_rounds, job_of, lasting_study
 from halfmax.workflow.running import Fits, compared, run
 from halfmax.workflow.study import READING_OPTIONS, parse_study
+from halfmax.workflow.validation import given_in
 from halfmax.workflow.writing import reporting_errors, write_report
 
 if TYPE_CHECKING:
@@ -112,7 +114,9 @@ class Campaign:
 
         It takes the options of `fit` and of `design`. `wells` is 8 unless given, and `budget` is for all later rounds.
         """
-        aim = parse_aim({"wells": USUAL_WELLS, **_given({name: options.pop(name, None) for name in Aim.model_fields})})
+        aim = parse_aim(
+            {"wells": USUAL_WELLS, **given_in({name: options.pop(name, None) for name in Aim.model_fields})}
+        )
         (job, start), folder = first_round(data, {"models": models, **options}), Path(folder)
         step = _checked([Step("start", job.table.source, job.study, aim, job.table, start=start)], job.optional_priors)
         with reporting_errors(folder):
@@ -147,7 +151,7 @@ class Campaign:
         self, model: str, *, name: str | None = None, priors: Any = None, odds: float | None = None, **aim: Any
     ) -> CampaignStatus:
         """A further model, which is fitted to all rounds so far. `priors` are its own."""
-        added = parse_study({"models": [_given({"law": model, "name": name, "priors": priors})]})
+        added = parse_study({"models": [given_in({"law": model, "name": name, "priors": priors})]})
         [choice] = added.with_model_files(Path())[0].models
         return self._change(
             lambda steps: _following(
@@ -191,11 +195,11 @@ class Campaign:
 
         status = self.status()
         fits, goes_on = self._fitted(status.steps), status.wells and not status.stop
-        fits.origin = Origin(shlex.join(["halfmax", "campaign", "report", f"./{self.folder.absolute().name}"]))
+        fits.origin = Origin(command_line("halfmax", "campaign", "report", f"./{self.folder.absolute().name}"))
         with self._showing() as progress:
             plan = proposal_for(fits, aim_now(status.steps), progress).plan if goes_on else ""
             page = report_of(fits, progress, plan=plan, campaign=status.to_dict())
-        return write_report(Path(path or self.folder / "report.html"), page)
+        return write_report(Path(path or self.folder / REPORT_FILE), page)
 
     def run(self, measure: Callable[["pd.DataFrame"], Any], *, rounds: int = 20) -> CampaignStatus:
         """Measure and add until the decision is to stop, or for that many `rounds`.
@@ -257,15 +261,11 @@ class Campaign:
         return files.read_steps(self.folder)
 
 
-def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def _following(
     steps: Sequence[Step], action: str, source: str, aim: Mapping[str, Any], table: Dataset | None = None, **study: Any
 ) -> Step:
     """The next step, with these changes to the aim and the study. A new goal leaves the old one's rules behind."""
-    last, new = steps[-1], _given(aim)
+    last, new = steps[-1], given_in(aim)
     kept = last.aim.model_dump()
     if new.get("goal", last.aim.goal) != last.aim.goal:
         kept |= {"value": None, "precision": None, "cost": last.aim.cost if last.aim.budget is not None else None}

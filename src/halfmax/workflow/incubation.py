@@ -2,8 +2,8 @@
 
 import re
 
-from halfmax.data.dataset import Dataset
-from halfmax.data.selection import selected, split_by
+from halfmax.data.dataset import Dataset, rows_by_label
+from halfmax.data.selection import column_meant, selected
 from halfmax.models.doses import DOSE_RESPONSE
 from halfmax.models.suggesting import usual_models
 from halfmax.workflow.study import Study
@@ -16,7 +16,7 @@ def apart_by_incubation(study: Study, table: Dataset) -> Study:
     if not table.fitted.any() or table.has_curves or not any(map(_INCUBATION.search, table.names)):
         return study
     rows = selected(table, study.where, study.exclude)
-    groups = split_by(rows, study.by).values() if study.by else [rows]
+    groups = map(rows.take, rows_by_label(rows.labels(column_meant(rows, study.by))).values()) if study.by else [rows]
     pooled = dict.fromkeys(column for group in groups for column in pooled_incubations(study, group))
     if not pooled or (study.is_joint and study.by):
         return study

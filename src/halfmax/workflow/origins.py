@@ -1,13 +1,13 @@
 """Where a run came from: its input files, and the command that repeats it."""
 
-import hashlib
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from halfmax.reporting.contents import Origin
+from halfmax.system import command_line
 from halfmax.workflow.model_texts import model_file
 from halfmax.workflow.study import Study
+from halfmax.workflow.writing import file_digest
 
 _FLAGS = {"models": "-m", "priors": "--prior", "columns": "--column"}
 _WITHOUT_A_FLAG = {"data", "notes", "signal_gain", "unfitted_wells"}
@@ -15,18 +15,13 @@ _WITHOUT_A_FLAG = {"data", "notes", "signal_gain", "unfitted_wells"}
 
 def origin_of(source: Path | None, typed: Study, inputs: Sequence[Path]) -> Origin:
     """It has no command if the data came from no file, or an option has no flag."""
-    files = {_shown(path): _digest(path) for path in inputs if path.is_file()}
+    files = {_shown(path): file_digest(path) for path in inputs if path.is_file()}
     has_flags = not typed.model_fields_set & _WITHOUT_A_FLAG and not any(
         each.name or each.priors or each.default_priors for each in typed.models
     )
     if source is None or not source.is_file() or not has_flags:
         return Origin(None, files)
-    return Origin(shlex.join(["halfmax", "fit", _shown(source), *_flags(typed)]), files)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return Origin(command_line("halfmax", "fit", _shown(source), *_flags(typed)), files)
 
 
 def _shown(path: Path) -> str:

@@ -50,7 +50,10 @@ def prepare(study: Study, table: Dataset, optional_priors: Collection[str] = ())
 
     A prior that no model has a use for is an error, unless it is one of `optional_priors`.
     """
-    study, table = settled(study, table)
+    return prepare_settled(*settled(study, table), optional_priors)
+
+
+def prepare_settled(study: Study, table: Dataset, optional_priors: Collection[str]) -> tuple[list[Problem], Study]:
     data = study.enzyme_details.added_to(within_times(selected_rows(study, table), study.skip, study.until))
     study = _with_defaults(study, data)
     laws = [choice.parsed for choice in study.models]

@@ -1,13 +1,15 @@
 """Running, saving and opening a result, whether it is of one table or of a batch."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any, TypeGuard
 
 from halfmax.analysis.result import FORMAT
 from halfmax.errors import InputError
 from halfmax.inference.sample import Progress
+from halfmax.system import command_line
 from halfmax.workflow.batches.fitting import Wanted
 from halfmax.workflow.batches.folders import read_groups, write_with_fits
 from halfmax.workflow.batches.groups import Groups
@@ -17,6 +19,7 @@ from halfmax.workflow.batches.where import Where
 from halfmax.workflow.folders import FILES, RESULT_FILE, read_fits, write_fits
 from halfmax.workflow.opening import Job
 from halfmax.workflow.running import Fits, run
+from halfmax.workflow.validation import given_in
 from halfmax.workflow.writing import check_writable, is_finished, write_folder
 
 # The draws of a batch of up to this many series stay in memory.
@@ -44,10 +47,15 @@ def save_result(result: Fits | Groups, folder: Path, inputs: Collection[Path] = 
     write_folder(folder, fill, inputs)
 
 
+def is_stored(source: object, options: Mapping[str, Any]) -> TypeGuard[str | PathLike[str]]:
+    """A result folder opens without sampling, unless an option changes its study."""
+    return isinstance(source, str | PathLike) and (Path(source) / RESULT_FILE).exists() and not given_in(options)
+
+
 def load(folder: str | PathLike[str]) -> Fits | Groups:
     """Open a result folder again, with its draws, without sampling."""
     folder = Path(folder)
-    refit = f"Fit it again with: halfmax fit {folder}"
+    refit = f"Fit it again with: {command_line('halfmax', 'fit', folder)}"
     if not (folder / RESULT_FILE).is_file() and any(folder.glob(f"{UNFINISHED}*")):
         raise InputError(f"{folder} holds a batch that was interrupted. Run the same fit again, and it will go on.")
     if not (folder / RESULT_FILE).is_file():

@@ -15,7 +15,7 @@ from halfmax.inference.hypothesis import OwnHypothesis
 from halfmax.inference.sample import Progress, silent
 from halfmax.reporting.contents import Origin
 from halfmax.workflow.opening import Job
-from halfmax.workflow.preparation import excluded_rows, prepare
+from halfmax.workflow.preparation import excluded_rows, prepare_settled
 from halfmax.workflow.revising import revision_findings
 from halfmax.workflow.settling import settled
 from halfmax.workflow.study import Study
@@ -56,7 +56,7 @@ class Fits(Result):
 def run(job: Job, progress: Progress = silent, *, predictive: bool = True) -> Fits:
     """Unless `predictive`, the models are ranked by their evidence alone, and no revisions are tried."""
     study, table = settled(job.study, job.table)
-    problems, study = prepare(study, table, job.optional_priors)
+    problems, study = prepare_settled(study, table, job.optional_priors)
     fits = []
     for problem in problems:
         named = _named(progress, problem.model.name)

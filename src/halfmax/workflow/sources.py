@@ -1,8 +1,6 @@
 """What a question about a study starts from: fits that exist, or a job that has still to be run."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from halfmax.analysis.result import Result
@@ -11,10 +9,10 @@ from halfmax.errors import InputError, listing
 from halfmax.inference.fit import Fit
 from halfmax.inference.sample import Progress
 from halfmax.workflow.batches.groups import Groups
-from halfmax.workflow.folders import RESULT_FILE
 from halfmax.workflow.opening import Job, open_job
-from halfmax.workflow.results import load
+from halfmax.workflow.results import is_stored, load
 from halfmax.workflow.running import run
+from halfmax.workflow.validation import given_in
 
 type Fitted = Fit | Mapping[str, Fit] | Sequence[Fit]
 
@@ -25,12 +23,10 @@ _ONE_GROUP = (
 
 
 def fits_or_job(source: Fitted | Source, options: Mapping[str, Any]) -> Result | Job:
-    """A result folder opens without sampling, unless an option changes its study."""
-    given = [name for name, value in options.items() if value is not None]
-    if isinstance(source, str | PathLike) and (Path(source) / RESULT_FILE).exists() and not given:
+    if is_stored(source, options):
         source = load(source)
     if isinstance(source, Fit | Mapping | list | tuple):
-        if given:
+        if given := given_in(options):
             raise InputError(f"These are already fitted, so {listing(given)} can't apply. Give that to halfmax.fit.")
         return as_result(source)
     job = open_job(source, options)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from halfmax.analysis.result import FORMAT
 from halfmax.data.bench.options import Bench, Calibration, share
@@ -29,6 +29,7 @@ from halfmax.models.schemes.scheme import Scheme
 from halfmax.models.schemes.syntax import is_scheme
 from halfmax.reporting.strenda import ASKED
 from halfmax.workflow.model_texts import model_file, parse_model, roles_for, text_of
+from halfmax.workflow.validation import STRICT, given_in, texts_of, validated
 
 DATA_FILE = "data.csv"
 MAX_MODELS = 50
@@ -41,25 +42,24 @@ _SYNONYMS = {"model": "models", "prior": "priors", "column": "columns"}
 _ERROR_NAMES = {"normal": "constant", "lognormal": "log-normal", "negativebinomial": "negative-binomial"}
 
 
-class _Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class _Priors(BaseModel):
+    model_config = STRICT
 
     priors: dict[str, str | float] = {}
 
     @field_validator("priors", mode="before")
     @classmethod
     def _priors_by_name(cls, given: Any) -> Any:
-        listed = [given] if isinstance(given, str) else given
-        if not isinstance(listed, list | tuple):
+        if (listed := texts_of(given)) is None:
             return given
-        pairs = [split_prior(str(text)) for text in listed]
+        pairs = [split_prior(text) for text in listed]
         for name in {name for name, spec in pairs if dict(pairs)[name] != spec}:
             raise InputError(f"There are two priors on {name}. Keep one.")
         return dict(pairs)
 
 
 class _Columns(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = STRICT
 
     columns: dict[str, int | str] = {}
 
@@ -67,10 +67,9 @@ class _Columns(BaseModel):
     @classmethod
     def _columns_by_name(cls, given: Any) -> Any:
         """A list holds NAME=HEADER and NAME=NUMBER, or else names the columns in their order."""
-        listed = [given] if isinstance(given, str) else given
-        if not isinstance(listed, list | tuple):
+        if (listed := texts_of(given)) is None:
             return given
-        parts = [[part.strip() for part in str(text).partition("=")] for text in listed]
+        parts = [[part.strip() for part in text.partition("=")] for text in listed]
         pairs = [
             (name, index if not equals else int(old) if old.isdecimal() and len(old) < 9 else old)
             for index, (name, equals, old) in enumerate(parts, 1)
@@ -88,7 +87,7 @@ class DataFile(_Columns):
     set: dict[str, str | int | float] = {}
 
 
-class ModelChoice(_Options):
+class ModelChoice(_Priors):
     """A law's name, a formula or a scheme's text.
 
     `default_priors` are the defaults as they were resolved when the study ran. They hold only while the data and
@@ -109,7 +108,7 @@ class ModelChoice(_Options):
         return parse_model(self.law, self.name)
 
 
-class Study(_Options, _Columns):
+class Study(_Priors, _Columns):
     """docs/study-files.md describes each option."""
 
     format: int = Field(FORMAT, ge=1)
@@ -198,12 +197,11 @@ class Study(_Options, _Columns):
     @field_validator("about", mode="before")
     @classmethod
     def _about_by_field(cls, given: Any) -> Any:
-        listed = [given] if isinstance(given, str) else given
-        if isinstance(listed, list | tuple):
-            listed = dict(str(text).partition("=")[::2] for text in listed)
-        if not isinstance(listed, Mapping):
+        if (listed := texts_of(given)) is not None:
+            given = dict(text.partition("=")[::2] for text in listed)
+        if not isinstance(given, Mapping):
             return given
-        found = {str(key).strip().lower().replace("-", "_"): str(text).strip() for key, text in listed.items()}
+        found = {str(key).strip().lower().replace("-", "_"): str(text).strip() for key, text in given.items()}
         for key in found.keys() - ASKED.keys():
             raise InputError(
                 f"--about has no field {quote(key)}.{suggestion(key, ASKED)} Write 'ph=7.4', for any of "
@@ -214,8 +212,7 @@ class Study(_Options, _Columns):
     @field_validator("odds", mode="before")
     @classmethod
     def _odds_by_name(cls, given: Any) -> Any:
-        listed = [given] if isinstance(given, str) else given
-        return dict(str(text).rpartition("=")[::2] for text in listed) if isinstance(listed, list | tuple) else given
+        return given if (listed := texts_of(given)) is None else dict(text.rpartition("=")[::2] for text in listed)
 
     @property
     def settings(self) -> Settings:
@@ -319,32 +316,11 @@ def _without_empty(options: dict[str, Any]) -> dict[str, Any]:
 def parse_study(options: Mapping[str, Any], source: str | None = None) -> Study:
     """Check options from a file named `source`, or else from flags or keywords."""
     keys = {key: key.lower().replace("-", "_") for key in options}
-    given = {_SYNONYMS.get(keys[key], keys[key]): value for key, value in options.items() if value is not None}
+    given = {_SYNONYMS.get(keys[key], keys[key]): value for key, value in given_in(options).items()}
     if isinstance(given.get("format"), int) and given["format"] > FORMAT:
         raise InputError(f"{source} has format {given['format']}, from a later halfmax. Upgrade to read it.")
-    return validated(Study, given, source)
-
-
-def validated[T: BaseModel](kind: type[T], given: Mapping[str, Any], source: str | None) -> T:
-    try:
-        return kind.model_validate(given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-    path = [
-        part
-        for part in fault["loc"]
-        if isinstance(part, str) and part not in ("str", "float", "int") and "[" not in part
-    ]
-    place = f"{source}: {'.'.join(path)}" if source else "--" + path[0].replace("_", "-")
-    if fault["type"] == "extra_forbidden":
-        known = (kind if len(path) == 1 else DataFile if path[0] == "data" else ModelChoice).model_fields
-        raise InputError(f"{place} is not an option.{suggestion(path[-1], known)} The options are: {', '.join(known)}.")
-    if fault["type"] == "value_error":
-        raise InputError(str(fault["ctx"]["error"]))
-    if fault["type"] == "missing":
-        example = 'file = "rates.csv"' if path[0] == "data" else 'law = "hill"'
-        raise InputError(f"{place} is missing. Add it, as in {example}.")
-    raise InputError(f"{place} is {quote(fault['input'])}. {fault['msg'].replace('Input', 'It')}.")
+    parts = {"data": (DataFile, 'file = "rates.csv"'), "models": (ModelChoice, 'law = "hill"')}
+    return validated(Study, given, source, parts)
 
 
 def check_odds(odds: Mapping[str, float], names: list[str]) -> dict[str, float]:

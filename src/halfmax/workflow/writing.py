@@ -6,6 +6,8 @@ A manifest holds a hash of each file written. A file is ours to replace only whi
 import hashlib
 import json
 import os
+import re
+import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +18,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from halfmax.errors import InputError
+from halfmax.system import try_writing_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,6 +26,11 @@ if TYPE_CHECKING:
 MANIFEST = ".halfmax.json"
 _LOCK = ".halfmax.lock"
 _ELSEWHERE = "Choose another folder with --out."
+
+
+def plain_name(text: str) -> str:
+    """For a folder, on any system."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:40]
 
 
 def unused_name(path: Path, is_wanted: Callable[[Path], bool] = lambda _: False) -> Path:
@@ -37,7 +45,7 @@ def check_writable(folder: Path, names: Collection[str], inputs: Collection[Path
         existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
         if not existing.is_dir():
             raise InputError(f"{existing} is not a folder. {_ELSEWHERE}")
-        tempfile.TemporaryFile(dir=existing).close()
+        try_writing_in(existing)
         ours = _read_manifest(folder)[0]
         for name in names:
             path = folder / name
@@ -114,8 +122,10 @@ def _remove(folder: Path, files: dict[str, list[str]], inputs: Collection[Path])
 
 
 def _hash(path: Path) -> str:
-    if not path.is_file() or path.is_symlink():
-        return "not a file"
+    return file_digest(path) if path.is_file() and not path.is_symlink() else "not a file"
+
+
+def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -129,7 +139,7 @@ def _read_manifest(folder: Path) -> tuple[dict[str, list[str]], bool]:
 
 
 def _write_manifest(folder: Path, scratch: Path, files: dict[str, list[str]], *, finished: bool) -> None:
-    (scratch / MANIFEST).write_text(json.dumps({"finished": finished, "files": files}, indent=1))
+    (scratch / MANIFEST).write_text(json.dumps({"finished": finished, "files": files}, indent=1), "utf-8")
     os.replace(scratch / MANIFEST, folder / MANIFEST)
 
 
@@ -138,4 +148,7 @@ def reporting_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Can't write {path}: {error.strerror or error}. Choose another place.") from None
+        # Windows won't replace a file that Excel, say, has open.
+        may_be_open = sys.platform == "win32" and isinstance(error, PermissionError)
+        remedy = "Close any program that has it open, or choose" if may_be_open else "Choose"
+        raise InputError(f"Can't write {path}: {error.strerror or error}. {remedy} another place.") from None

@@ -1,7 +1,6 @@
 """The result folder of a batch."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +13,14 @@ from halfmax.workflow.batches.records import Records
 from halfmax.workflow.batches.series import INPUTS, Batch, stored_inputs
 from halfmax.workflow.exporting.spreadsheets import write_csv, write_workbook
 from halfmax.workflow.opening import open_job
+from halfmax.workflow.writing import plain_name
 
 GROUPS, SUMMARY_CSV, SUMMARY_WORKBOOK = "groups", "summary.csv", "summary.xlsx"
 FILES = (*folders.FILES, SUMMARY_CSV, SUMMARY_WORKBOOK)
 
 
 def group_folder(index: int, name: str) -> str:
-    return f"{GROUPS}/{index + 1}-{_plain(name)}".strip("-")
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", name.lower())[:40]
+    return f"{GROUPS}/{index + 1}-{plain_name(name)}".strip("-")
 
 
 def write_groups(groups: Groups, folder: Path) -> None:
@@ -33,7 +29,9 @@ def write_groups(groups: Groups, folder: Path) -> None:
 
     jobs, records = groups.batch.jobs, groups.records
     for index, (file, job) in enumerate(jobs.items()):
-        place = folder / INPUTS / f"{index + 1:0{len(str(len(jobs)))}}-{_plain(file)}".strip("-") if file else folder
+        place = (
+            folder / INPUTS / f"{index + 1:0{len(str(len(jobs)))}}-{plain_name(file)}".strip("-") if file else folder
+        )
         folders.write_input(job.study, job.table, place)
     with (folder / folders.RESULT_FILE).open("w", encoding="utf-8", newline="\n") as out:
         out.write(f'{{"format": {FORMAT}, "groups": [')

@@ -2,8 +2,8 @@
 
 import shutil
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -46,8 +46,7 @@ class Jobs:
     def fit(self, study: StudyFolder) -> None:
         """A campaign is fitted as it stands."""
         if study.campaign:
-            with self._starting:
-                self._check_idle(study)
+            with self._idle(study):
                 self._start(study, "fit", "", tasks.report_campaign)
             return
         shown = preview(study)
@@ -55,35 +54,34 @@ class Jobs:
             raise FieldError(shown.fault.message, shown.fault.field)
         if shown.needs_layout:
             raise FieldError("The plate has no layout yet. Say what its wells hold.", "layout")
-        with self._starting:
-            self._check_idle(study)
+        with self._idle(study):
             write_source(study, study.path / tasks.PENDING)
             self._start(study, "fit", "models", tasks.fit)
 
     def choose_wells(self, study: StudyFolder) -> None:
         if not study.is_fitted:
             raise InputError("Wells are chosen from a fit. Fit this study first.")
-        with self._starting:
-            self._check_idle(study)
+        with self._idle(study):
             self._start(study, "wells", "goal", tasks.choose_wells, aim_of(study))
 
     def add_round(self, study: StudyFolder) -> None:
         if not (study.is_fitted or study.campaign):
             raise InputError("A round is added to a fit. Fit this study first.")
-        with self._starting:
-            self._check_idle(study)
+        with self._idle(study):
             parse_aim(aim := aim_options(study))
             data, reading, cause = write_round(study, study.path / tasks.PENDING)
             self._start(study, "round", cause, tasks.add_round, data, reading, aim)
 
     def drop_round(self, study: StudyFolder, number: int) -> None:
-        with self._starting:
-            self._check_idle(study)
+        with self._idle(study):
             self._start(study, "fit", "", tasks.drop_round, number)
 
-    def _check_idle(self, study: StudyFolder) -> None:
-        if self.running(study):
-            raise InputError("This study is still being worked on. Wait for that, or cancel it.")
+    @contextmanager
+    def _idle(self, study: StudyFolder) -> Iterator[None]:
+        with self._starting:
+            if self.running(study):
+                raise InputError("This study is still being worked on. Wait for that, or cancel it.")
+            yield
 
     def _start(self, study: StudyFolder, kind: Kind, cause: str, work: Callable[..., None], *arguments: Any) -> None:
         before = study.result

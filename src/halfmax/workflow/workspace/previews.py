@@ -28,7 +28,7 @@ from halfmax.workflow.workspace.painting import LAYOUT_FILE, layout_csv
 from halfmax.workflow.workspace.studies import StudyFolder
 
 _OF_THE_TABLE = ("where", "exclude", "by", "skip", "until", "signal_gain", *(each.name for each in fields(Bench)))
-_SKETCHED = 12
+_SKETCHED, _MOST_REJECTED = 12, 5
 # matplotlib's settings are shared by all threads.
 _drawing = threading.Lock()
 
@@ -48,7 +48,9 @@ class Preview:
 def raw_table(study: StudyFolder) -> Dataset:
     """As it was read, with no layout."""
     draft, path = study.draft(), data_file(study)
-    options = with_columns({**draft.options(READING_OPTIONS), "models": _models(draft)}, draft, path)
+    options = with_columns(
+        {**draft.options((*READING_OPTIONS, "by", "share", "reference")), "models": _models(draft)}, draft, path
+    )
     return _read(path, path.stat().st_mtime_ns, parse_study(options).model_dump_json(exclude_defaults=True))
 
 
@@ -92,6 +94,7 @@ def preview(study: StudyFolder) -> Preview:
         rows = selected(table.with_readings(), chosen.where, chosen.exclude)
         shown.table = within_times(rows, chosen.skip, chosen.until)
         shown.notes = [*understood(rows), *chosen.notes]
+        shown.notes += [f"One group won't be fitted. {each.reason}" for each in job.table.rejected[:_MOST_REJECTED]]
         if skipped := int(rows.fitted.sum() - shown.table.fitted.sum()):
             shown.notes.append(f"Left out as too early or too late, and drawn hollow: {plural(skipped, 'reading')}.")
         shown.pooled_labels = [] if chosen.by else varying_labels(shown.table)

@@ -23,7 +23,7 @@ from halfmax.workflow.opening import STUDY_FILE
 from halfmax.workflow.study import load_study
 from halfmax.workflow.workspace.containment import check_contained, is_link, safe_file_name
 from halfmax.workflow.workspace.drafts import Draft
-from halfmax.workflow.writing import is_finished, reporting_errors, unused_name, write_file
+from halfmax.workflow.writing import is_finished, plain_name, reporting_errors, unused_name, write_file
 
 DRAFT, SOURCE, NEXT, CAMPAIGN = "draft", "source", "next", "campaign"
 # The places of uploads in a draft.
@@ -137,7 +137,7 @@ class Workspace:
         self.root = root.resolve()
 
     def new(self, title: str) -> StudyFolder:
-        words = re.sub(r"[^a-z0-9]+", "-", title.lower())[:40].strip("-") or "study"
+        words = plain_name(title).strip("-") or "study"
         with _changing, reporting_errors(self.root):
             (path := unused_name(self.root / f"{date.today()}-{words}")).mkdir()
         return StudyFolder(path)
