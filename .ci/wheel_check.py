@@ -53,6 +53,8 @@ def check_app(halfmax: Path) -> None:
                 check(browser.open(address.partition("?")[0] + file, timeout=60).read(), f"{file} is empty")
         finally:
             server.terminate()
+            # Its workers hold the same pipe until they have ended too.
+            server.communicate(timeout=60)
 
 
 def check_missing_extra(halfmax: Path) -> None:

@@ -244,3 +244,10 @@ def test_deadwood_agrees_with_the_published_fits(shared, law, ending):
         assert apart.median() < 0.25
         assert apart.max() < 1
         assert inside.all()
+
+
+def test_a_series_whose_plot_fails_keeps_its_numbers(monkeypatch, tmp_path):
+    monkeypatch.setattr(fitting, "sketch", lambda _: 1 / 0)
+    with pytest.warns(RuntimeWarning, match="has no plot"):
+        groups = hm.fit(variants(2), by="variant", workers=1, **QUICK)
+    assert "2 of 2 series" in hm.report(groups, tmp_path / "page.html").read_text("utf-8")

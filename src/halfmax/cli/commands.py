@@ -1,7 +1,6 @@
 """The commands and their options. Each imports what it needs when it runs, so that help is instant."""
 
 import gc
-import io
 import os
 import sys
 from pathlib import Path
@@ -28,6 +27,7 @@ from halfmax.cli.options import (
     takes_study_options,
 )
 from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS, FailedFitError, InputError
+from halfmax.system import prepare_output, with_wildcards_expanded
 
 app = typer.Typer(
     help="Bayesian kinetics: fit rate laws to initial rates and progress curves.",
@@ -79,6 +79,7 @@ def fit(
     from halfmax.cli.fitting import fit_input
     from halfmax.workflow.batches import where
 
+    sources = with_wildcards_expanded(sources)
     raise typer.Exit(fit_input(sources, options, out, where.Where(workers, scheduler), as_json=as_json))
 
 
@@ -260,9 +261,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make most of a run's objects, and they all stay.
     gc.set_threshold(200_000)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    prepare_output()
     try:
         run_command(sys.argv[1:])
     finally:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from pathlib import Path
 
 from numba import float64, int64
 
@@ -98,9 +99,15 @@ def _kernel(system: System) -> Kernel:
     if not path.exists():
         from halfmax.engine.source import generate_source
 
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, suffix=".part", delete=False) as file:
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, suffix=".part", delete=False) as file:
             file.write(generate_source(system))
-        os.replace(file.name, path)
+        try:
+            os.replace(file.name, path)
+        except PermissionError:
+            # Windows won't replace a file that is open: another process has just written the same, and is reading it.
+            Path(file.name).unlink()
+            if not path.exists():
+                raise
     specification = importlib.util.spec_from_file_location(name, path)
     assert specification is not None
     assert specification.loader is not None

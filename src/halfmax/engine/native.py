@@ -28,6 +28,7 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 
 from halfmax.errors import InputError
+from halfmax.system import try_writing_in
 
 # In annotations: a C array of floats, and a record.
 type Pointer = Any
@@ -93,7 +94,7 @@ def cache_folder() -> Path:
     folder = Path(os.environ.get("HALFMAX_CACHE") or platformdirs.user_cache_dir("halfmax")) / version
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        try_writing_in(folder)
     except OSError:
         folder = Path(tempfile.mkdtemp(prefix="halfmax-"))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)

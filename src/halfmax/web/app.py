@@ -1,5 +1,6 @@
 """The app's routes put together behind its guard. Whatever goes wrong becomes a page."""
 
+import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -27,6 +28,9 @@ def create_app(workspace: Workspace, jobs: Jobs, token: str, port: int) -> ASGIA
     app.state.workspace, app.state.jobs = workspace, jobs
     for module in (pages, actions, downloads):
         app.include_router(module.router)
+    # Windows' registry may call these plain text, and the browser would then refuse them.
+    for ending, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
+        mimetypes.add_type(kind, ending)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
     @app.exception_handler(HTTPException)

@@ -3,6 +3,7 @@
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -73,9 +74,9 @@ def _outcome(name: str, job: Job | str, wanted: Wanted, progress: Progress) -> O
         return Outcome(
             name,
             to_json({"format": FORMAT, "group": name, **fits.to_dict()}),
-            sketch(fits) if wanted.sketch else None,
+            _sketch_of(fits) if wanted.sketch else None,
             fits if wanted.fits else None,
-            files_of(fits) if wanted.files else {},
+            _files_of(fits) if wanted.files else {},
             time.perf_counter() - began,
         )
     except InputError as error:
@@ -84,7 +85,16 @@ def _outcome(name: str, job: Job | str, wanted: Wanted, progress: Progress) -> O
         return not_fitted(name, f"halfmax failed on {job.table.source}: {type(error).__name__}: {error}")
 
 
-def files_of(fits: Fits) -> dict[str, bytes]:
+def _sketch_of(fits: Fits) -> dict[str, str] | None:
+    """The numbers are worth keeping without it."""
+    try:
+        return sketch(fits)
+    except Exception as error:
+        warnings.warn(f"{fits.title} has no plot, by a fault in halfmax: {error!r}", RuntimeWarning, stacklevel=1)
+        return None
+
+
+def _files_of(fits: Fits) -> dict[str, bytes]:
     """As bytes, since a worker may be on another machine."""
     with _one_at_a_time, tempfile.TemporaryDirectory(prefix="halfmax-") as scratch:
         write_fits(fits, Path(scratch))

@@ -1,9 +1,9 @@
 """Who fits a batch: this process, others on this machine, or a Dask cluster. Outcomes come in the series' order."""
 
 import gc
+import logging
 import multiprocessing
 import os
-import shlex
 import signal
 import sys
 import threading
@@ -13,12 +13,14 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future,
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from typing import Any
 
 from halfmax.engine.sweeps import cores, keep_to_one_core
 from halfmax.errors import InputError, quote
 from halfmax.inference.sample import Progress
+from halfmax.system import command_line
 from halfmax.workflow.batches.fitting import Outcome, Wanted, fit_each, not_fitted
 from halfmax.workflow.batches.series import Series
 from halfmax.workflow.batches.where import Where
@@ -161,13 +163,13 @@ def _cluster(address: str) -> Iterator[_Pool]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        command = shlex.join([sys.executable, "-m", "pip", "install", "dask[distributed]"])
+        command = _install_command("dask[distributed]")
         raise InputError(f"--scheduler needs the extra halfmax[dask]. Install what it adds with: {command}") from None
     try:
         client = Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {quote(address)}. Give the address that it printed.") from None
-    with client, client.get_executor(pure=False) as executor:
+    with _silenced("distributed.client"), client, client.get_executor(pure=False) as executor:
         try:
             _check_version(executor)
             yield _Pool(lambda: executor, lambda: None, lambda: max(1, len(client.nthreads())), KilledWorker)
@@ -175,6 +177,24 @@ def _cluster(address: str) -> Iterator[_Pool]:
             raise InputError(f"The scheduler at {quote(address)} stopped answering.") from None
         finally:
             executor.shutdown(wait=False)
+
+
+def _install_command(package: str) -> str:
+    """An environment that uv made has no pip."""
+    if find_spec("pip"):
+        return command_line(sys.executable, "-m", "pip", "install", package)
+    return command_line("uv", "pip", "install", "--python", sys.executable, package)
+
+
+@contextmanager
+def _silenced(name: str) -> Iterator[None]:
+    """A client that has lost its scheduler logs tracebacks, where one sentence says it."""
+    logger = logging.getLogger(name)
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
 
 
 def _check_version(executor: Executor) -> None:
