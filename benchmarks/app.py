@@ -1,6 +1,5 @@
-"""Time 15 pasted rates in a warm app beside `halfmax fit` on the same file, in turns, and print the medians."""
+"""Time 15 pasted rates in a warm app beside `halfmax fit` on the same file, in turns."""
 
-import argparse
 import statistics
 import subprocess
 import sys
@@ -33,19 +32,10 @@ def on_command_line(file, *options):
     return time.perf_counter() - began
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=5)
-    repeats = parser.parse_args().repeats
+def medians(repeats):
+    """The app's seconds to the answer and to the report, and the command's with and without --json."""
     with tempfile.TemporaryDirectory() as scratch, served(Path(scratch) / "studies") as app:
         (file := Path(scratch) / "rates.csv").write_text(RATES)
         turns = [(*in_app(app), on_command_line(file, "--json"), on_command_line(file)) for _ in range(repeats + 1)]
     # The first turn fills the cache of kernels, and lets the workers finish warming up.
-    answer, report, bare, whole = map(statistics.median, zip(*turns[1:], strict=True))
-    print("| 15 rates, two models | To the answer | With the report |\n|---|---|---|")
-    print(f"| pasted into a warm app | {answer:.2f} s | {report:.2f} s |")
-    print(f"| `halfmax fit`, for the answer alone with `--json` | {bare:.2f} s | {whole:.2f} s |")
-
-
-if __name__ == "__main__":
-    main()
+    return list(map(statistics.median, zip(*turns[1:], strict=True)))

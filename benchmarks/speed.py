@@ -15,6 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from app import medians
+from batches import simulated
 from mechanisms import GRID, Enzyme
 from peers.caspase_data import STUDIES
 from plates import Plate
@@ -38,9 +40,10 @@ def measure(command, environment=None):
         if status:
             raise SystemExit(f"Failed: {shlex.join(map(str, command))}")
         output.seek(0)
-        said = json.loads(output.read().splitlines()[-1])
-    if "models" in said:
-        said = {"ess": min(model["diagnostics"]["ess_bulk"] for model in said["models"])}
+        lines = output.read().splitlines()
+    if "models" in (said := json.loads(lines[-1])):
+        sizes = (min(model["diagnostics"]["ess_bulk"] for model in json.loads(line)["models"]) for line in lines)
+        said = {"ess": statistics.median(sizes)}
     said = {key: said[key] for key in ("ess", "sampling") if key in said}
     return {**said, "seconds": seconds, "megabytes": usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)}
 
@@ -143,12 +146,36 @@ def plate(repeats):
         row("12 wells of 60 readings, `plate` errors, against PyMC", warm(enough(command, peer["ess"]), repeats), peer)
 
 
-def growth(repeats):
+def batch(count=2000):
     with tempfile.TemporaryDirectory() as folder:
-        for design in (Plate(), Plate(repeats=20), Plate(readings=600)):
-            ours = warm(plate_command(design, folder), repeats)
-            work = f"{design.levels * design.repeats} wells of {design.readings} readings"
-            print(f"| {work} | {timed(ours)} | | | {ours['megabytes']:.0f} MB |", flush=True)
+        paths = {size: Path(folder) / f"{size}.csv" for size in (count, count // 10)}
+        for size, path in paths.items():
+            simulated(size)[0].to_csv(path, index=False)
+        fit, peer = [*HALFMAX, "fit", "--by", "variant", "--json"], [sys.executable, PEERS / "batch_pymc.py"]
+        plain = [*fit, "-m", "michaelis-menten", "--errors", "constant", "--draws", "250"]
+        measure([*peer, paths[count // 10]])
+        usual, shared_out = (measure([*peer, paths[count], *way]) for way in ((), ("--processes",)))
+        ours, work = warm([*plain, paths[count]], 1), f"{count:,} series of 24 rates, `constant` errors"
+        row(f"{work}, against PyMC compiled once", ours, usual)
+        row("the same against one such PyMC process for each core", ours, shared_out)
+        row(
+            "the same against a loop of `curve_fit`",
+            ours,
+            warm([sys.executable, PEERS / "batch_scipy.py", paths[count]], 1),
+        )
+        defaults = warm([*fit, paths[count // 10]], 1)
+        print(
+            f"| {count // 10} such series with every default: two laws, compared | {timed(defaults)} | | | {defaults['megabytes']:.0f} MB |"
+        )
+
+
+def pasted(repeats):
+    answer, report, bare, whole = medians(repeats)
+    for work, ours, theirs in (
+        ("15 rates pasted into a warm app, to the answer, against `fit --json`", answer, bare),
+        ("the same to the report, against `fit`", report, whole),
+    ):
+        print(f"| {work} | {ours:.3g} s | {theirs:.3g} s | {theirs / ours:.1f}× | |")
 
 
 def against_stan(python, repeats):
@@ -174,7 +201,8 @@ def main():
     if options.stan:
         against_stan(options.stan, options.repeats)
     plate(options.repeats)
-    growth(1)
+    batch()
+    pasted(options.repeats)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,47 @@
+"""Fit each series of a table by one PyMC model, compiled once and sampled again through nutpie's with_data."""
+
+import json
+import os
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import arviz_stats
+import numpy as np
+import nutpie
+import pandas as pd
+import pymc as pm
+
+# The fewest of these that we found to give a median ESS of 1,000, with the shortest warm-up that keeps it.
+CHAINS, DRAWS, TUNE = 2, 1600, 200
+CHECKED = 20
+
+
+def fit_all(substrate, rates, cores):
+    """The medians and intervals, and the least ESS of the first few series."""
+    with pm.Model() as model:
+        rate, size = pm.Data("rate", rates[0]), pm.Data("size", rates[0].max())
+        vmax, km = pm.LogNormal("vmax", pm.math.log(size), 2), pm.LogNormal("km", np.log(substrate).mean(), 2.8)
+        sigma = pm.LogNormal("sigma", pm.math.log(0.03 * size), 2)
+        pm.Normal("observed", vmax * substrate / (km + substrate), sigma, observed=rate)
+    compiled, sizes, summaries = nutpie.compile_pymc_model(model), [], []
+    options = {"chains": CHAINS, "draws": DRAWS, "tune": TUNE, "cores": cores, "save_warmup": False}
+    for index, each in enumerate(rates):
+        trace = nutpie.sample(compiled.with_data(rate=each, size=each.max()), seed=index, progress_bar=False, **options)
+        draws = [trace.posterior[name].values for name in ("vmax", "km", "sigma")]
+        summaries.append(np.quantile(draws, [0.025, 0.5, 0.975], axis=(1, 2)))
+        if index < CHECKED:
+            sizes.append(min(float(arviz_stats.ess(own, chain_axis=0, draw_axis=1)) for own in draws))
+    return summaries, sizes
+
+
+if __name__ == "__main__":
+    table, cores = pd.read_csv(sys.argv[1]), os.cpu_count()
+    rates = table.iloc[:, 2].to_numpy().reshape(table.iloc[:, 0].nunique(), -1)
+    substrate = table.iloc[: rates.shape[1], 1].to_numpy()
+    if "--processes" in sys.argv:
+        with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
+            parts = list(pool.map(fit_all, [substrate] * cores, np.array_split(rates, cores), [1] * cores))
+    else:
+        parts = [fit_all(substrate, rates, cores)]
+    print(json.dumps({"ess": float(np.median([size for _, sizes in parts for size in sizes]))}))
