@@ -31,10 +31,8 @@ def mean_prediction(fit: Fit, *, as_diluted: bool = False) -> Floats:
     draws = fit.problem.affordable(int(np.clip(_VALUES // len(fit.data), _LEAST_DRAWS, _MOST_DRAWS)))
     if as_diluted and DILUTION not in fit.problem.layout.blocks:
         return mean_prediction(fit)
-    if as_diluted:
-        problem, values = fit.carried_to(None, draws)
-        return problem.predict(values).mean(axis=0)
-    return fit.predict(draws=draws).mean(axis=0)
+    problem, values = (fit.carried_to if as_diluted else fit.as_labelled)(None, draws)
+    return problem.expected(values).mean(axis=0)
 
 
 def r_squared(fit: Fit, expected: Floats) -> RSquared:

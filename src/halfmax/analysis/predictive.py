@@ -72,7 +72,7 @@ def prior_summary(simulated: Floats, readings: Floats | None) -> PriorCheck:
 def posterior_check(fit: Fit) -> PosteriorCheck:
     problem, values = fit.carried_to(None, _draws(fit.problem))
     observed, rng = fit.data.observed, fit.settings.random("posterior predictive")
-    expected, readings = problem.predict(values), fit.data.readings[observed]
+    expected, readings = problem.expected(values), fit.data.readings[observed]
     simulated, scale = problem.simulate(values, rng, expected), problem.noise_scale(values, expected)
     simulated, expected, scale = (each[:, observed] for each in (simulated, expected, scale))
     replica, real = (np.abs((each - expected) / scale).sum(axis=1) for each in (simulated, readings))
@@ -83,7 +83,7 @@ def held_out_check(fit: Fit) -> HeldOutCheck | None:
     """Each rate or curve as a new well, predicted from the others. A curve keeps its own start and baseline."""
     if len(fit.units) < 2:
         return None
-    scores, rng = unit_scores(fit), fit.settings.random("held out")
+    scores, rng = unit_scores(fit, 2 * _VALUES / len(fit.data)), fit.settings.random("held out")
     weights, shapes = unit_weights(scores.T)
     problem, values = fit.carried_to(None, len(scores))
     by_track = fit.problem.tracks.observed_rows()
@@ -136,7 +136,7 @@ def _as_new_wells(problem: Problem, values: Floats, rows: Integers, rng: np.rand
             own[:, block.positions] = rng.standard_normal((len(own), len(block.positions)))
     if "well_dead_time" in known:
         own[:, part.layout.blocks["well_dead_time"].positions] = known["well_dead_time"]
-    return np.array([expected := part.predict(own), part.simulate(own, rng, expected)])
+    return np.array([expected := part.expected(own), part.simulate(own, rng, expected)])
 
 
 def _draws(problem: Problem) -> int:

@@ -49,11 +49,20 @@ class Truths:
         self.values = [self._borrowed(each, own) for each in responses]
         self.starts = [each.scores(values) for each, values in zip(responses, self.values, strict=True)]
         self.scorers = [
-            each.scorer(goal.parameter, goal.scores[index])
-            if goal.parameter
-            else (lambda values: 0 * values[..., 0], 0.0)
-            for index, each in enumerate(responses)
+            each.scorer(goal.parameter, goal.scores[index]) for index, each in enumerate(responses) if goal.parameter
         ]
+        # Another model's truth may lie far out among this one's draws.
+        self._firsts = [np.clip(own[:, each.free], -3, 3) for each, own in zip(responses, self.starts, strict=True)]
+        every = np.arange(len(self.models))
+        with np.errstate(all="ignore"):
+            self._about_firsts = [self._values_about(model, first, every) for model, first in enumerate(self._firsts)]
+
+    def _values_about(self, model: int, points: Floats, experiments: Integers) -> Floats:
+        """The values at each point, and with each of its scores nudged in turn."""
+        response, size = self.responses[model], points.shape[1]
+        scores = np.repeat(self.starts[model][experiments, None], 1 + size, axis=1)
+        scores[..., response.free] = points[:, None] + _NUDGE * np.eye(1 + size, size, -1)
+        return response.values(scores)
 
     def _borrowed(self, response: Response, own: list[Floats]) -> Floats:
         """The true values where this model has the same parameter, or one with the same prior, and else its median."""
@@ -82,24 +91,16 @@ class Truths:
         return [self._fitted(model, each, whitening, readings) for model, each in enumerate(wells)]
 
     def _fitted(self, model: int, wells: Wells, whitening: Floats, readings: Floats) -> Linear:
-        response, start = self.responses[model], self.starts[model]
-        # Another model's truth may lie far out among this one's draws.
-        point = np.clip(start[:, response.free], -3, 3)
-        size, count = point.shape[1], len(point)
-        nudges = np.vstack((np.zeros(size), _NUDGE * np.eye(size)))
+        response, point = self.responses[model], self._firsts[model].copy()
+        count, size = point.shape
         residuals, slopes = np.zeros(readings.shape), np.zeros((*readings.shape, size))
         lowest, pace, step = np.full(count, np.inf), np.ones(count), np.zeros(point.shape)
         active = np.arange(count)
-
-        def values_about(points: Floats, experiments: Integers) -> Floats:
-            scores = np.repeat(start[experiments, None], len(nudges), axis=1)
-            scores[..., response.free] = points[:, None] + nudges
-            return response.values(scores)
-
-        for _ in range(_MOST_STEPS):
+        for turn in range(_MOST_STEPS):
             trial = point[active] + pace[active, None] * step[active]
             with np.errstate(all="ignore"):
-                expected = wells.expected(values_about(trial, active))
+                values = self._values_about(model, trial, active) if turn else self._about_firsts[model]
+                expected = wells.expected(values)
                 white = whitening[active] @ np.moveaxis(expected, 1, -1)
                 misses = readings[active] - white[..., 0]
                 cost = np.sum(misses**2, axis=(1, 2)) + np.sum(trial**2, axis=1)
@@ -120,8 +121,10 @@ class Truths:
                 break
         # Where a model has no finite prediction at all, the readings exclude it.
         residuals[np.isinf(lowest)] = 1e3
-        score, unexplained = self.scorers[model]
-        scores = score(values_about(point, np.arange(count)))
+        scores, unexplained = np.zeros((count, 1 + size)), 0.0
+        if self.scorers:
+            score, unexplained = self.scorers[model]
+            scores = score(self._values_about(model, point, np.arange(count)))
         line = (scores[:, 1:] - scores[:, :1]) / _NUDGE
         intercept = scores[:, 0] - np.sum(line * point, axis=1)
         return Linear(residuals + _times(slopes, point[:, None]), slopes, intercept, line, unexplained)

@@ -161,18 +161,18 @@ class Predictor:
 
     def predict(self, draws: Floats) -> Floats:
         """The expected reading of each row, along a last axis that replaces the draws' own."""
-        return self._solve(draws, 1)[..., 0]
+        return self._solve(self.record, draws, 1)[..., 0]
 
     def sensitivities(self, draws: Floats) -> dict[str, Floats]:
         """The slope of each row's prediction by each parameter; for one with levels, by the row's own."""
-        solved = self._solve(draws, 1 + len(self.equations.parameters))
+        solved = self._solve(self.record, draws, 1 + len(self.equations.parameters))
         return {name: solved[..., 1 + slot] for slot, name in enumerate(self.equations.parameters)}
 
-    def _solve(self, draws: Floats, width: int) -> Floats:
+    def _solve(self, record: Record, draws: Floats, width: int) -> Floats:
         rows = len(self.dataset)
         work = rows + (self.solving_work if np.size(draws) > self.layout.size else 0)
         _, flat = sweep(
-            _predict, self.record, width, draws, width=self.layout.size, detail_width=rows * width, readings=work
+            _predict, record, width, draws, width=self.layout.size, detail_width=rows * width, readings=work
         )
         solved = flat.reshape(*flat.shape[:-1], rows, width)[..., np.argsort(self.tracks.order), :]
         solved[..., self._too_early, :] = np.nan

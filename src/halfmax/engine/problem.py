@@ -13,7 +13,7 @@ from halfmax.engine.equations import OBSERVE
 from halfmax.engine.likelihoods import SCORERS
 from halfmax.engine.native import Kernel, Record
 from halfmax.engine.predictor import Predictor
-from halfmax.engine.scoring import BY_WELL, GRADIENT, LIKELIHOOD, VALUE, log_likelihood
+from halfmax.engine.scoring import BY_WELL, GRADIENT, LIKELIHOOD, LOOSEST, VALUE, log_likelihood, tolerance_for
 from halfmax.engine.shear import Shear
 from halfmax.engine.sweeps import sweep
 from halfmax.models.expressions import evaluate
@@ -202,13 +202,22 @@ class Problem(Predictor):
             drawn = np.asarray(known[effect.spread])[..., None] * rng.standard_normal((len(values), wells.sum()))
             values[:, self.layout.blocks[effect.name].positions[wells]] = np.exp(drawn) if effect.is_factor else drawn
 
+    def expected(self, values: Floats) -> Floats:
+        """As `predict`, but solved only as finely as the likelihood is, which takes a third of the steps."""
+        errors, tolerance = self.model.errors, LOOSEST
+        if not self.model.states:
+            return self.predict(values)
+        if errors.is_additive:
+            tolerance = tolerance_for(float(np.median(self.terms(values)["sigma"])) + errors.floor, errors.span)
+        return self._solve(self.record.changed(tolerance=max(tolerance, self.record["tolerance"])), values, 1)[..., 0]
+
     def simulate(self, values: Floats, rng: np.random.Generator, expected: Floats | None = None) -> Floats:
         """A reading for each row, with noise. `expected` saves predicting them again."""
-        expected = self.predict(values) if expected is None else expected
+        expected = self.expected(values) if expected is None else expected
         return add_noise(self.model.errors, self.tracks, expected, self.terms(values), rng)
 
     def noise_scale(self, values: Floats, expected: Floats | None = None) -> Floats:
-        expected = self.predict(values) if expected is None else expected
+        expected = self.expected(values) if expected is None else expected
         return noise_scale(self.model.errors, self.tracks, expected, self.terms(values))
 
     def terms(self, values: Floats) -> dict[str, Floats]:

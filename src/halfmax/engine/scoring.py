@@ -38,8 +38,14 @@ VALUE, GRADIENT, BY_WELL, SUMMARIES = range(4)
 MAX_EFFECTS = 6
 WELL_SUMMARY = 1 + MAX_EFFECTS + MAX_EFFECTS**2
 # The solver's relative tolerance follows the first term, the constant noise, so its error never shows in a fit.
-_SHARE_OF_NOISE, _LOOSEST = 5e-4, 1e-6
+_SHARE_OF_NOISE, LOOSEST = 5e-4, 1e-6
 ALL_TRACKS = -1
+
+
+@inlined
+def tolerance_for(noise: float, span: float) -> float:
+    tolerance = _SHARE_OF_NOISE * noise / span
+    return tolerance if tolerance < LOOSEST else LOOSEST
 
 
 @inlined
@@ -64,8 +70,8 @@ def log_likelihood(likelihood: Struct, course: Struct, task: int, values: Pointe
         positions = after(integers(likelihood.term_positions), first * count)
         for term in range(count):
             terms[term] = values[positions[term]] if positions[term] >= 0 else floats(likelihood.fixed_terms)[term]
-        tolerance = _SHARE_OF_NOISE * (terms[0] + likelihood.floor) / likelihood.span if likelihood.is_additive else 1.0
-        tolerance, score, is_solved = tolerance if tolerance < _LOOSEST else _LOOSEST, -math.inf, True
+        tolerance = tolerance_for(terms[0] + likelihood.floor, likelihood.span) if likelihood.is_additive else LOOSEST
+        score, is_solved = -math.inf, True
         expected = after(predicted, first * width * has_twins)
         for track in range(first, first + together):
             twin, own = (

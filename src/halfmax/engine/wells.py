@@ -83,9 +83,8 @@ class PlateProblem(Problem):
             wells = self.well_posterior(batch)
             # Factors and signals differ in scale by any amount, so the root is taken of the correlations.
             sds = np.sqrt(np.abs(np.diagonal(wells.covariance, axis1=-1, axis2=-2))) + 1e-150
-            variances, axes = np.linalg.eigh(np.nan_to_num(wells.covariance / sds[..., None] / sds[..., None, :]))
-            standard = np.sqrt(np.abs(variances)) * rng.standard_normal(variances.shape)
-            effects.append(wells.mean + sds * (axes @ standard[..., None])[..., 0])
+            root = _root(np.nan_to_num(wells.covariance / sds[..., None] / sds[..., None, :]))
+            effects.append(wells.mean + sds * np.einsum("...ij,...j->...i", root, rng.standard_normal(sds.shape)))
         return self.with_effects(values, np.concatenate(effects))
 
     def with_model(self, model: Model) -> "PlateProblem":
@@ -157,6 +156,15 @@ class PlateProblem(Problem):
                 limit, fitted, margin = side * dataset.readings[row], side * signal[row], _CENSORED_RANGE * scale[row]
                 limits[track] = sorted(side * np.array([max(limit, fitted - margin), max(limit, fitted) + margin]))
         return censored, limits
+
+
+def _root(correlations: Floats) -> Floats:
+    try:
+        return np.linalg.cholesky(correlations)
+    except np.linalg.LinAlgError:
+        # Rounding has left a variance below zero. This way takes ten times as long.
+        variances, axes = np.linalg.eigh(correlations)
+        return np.asarray(axes * np.sqrt(np.abs(variances))[..., None, :])
 
 
 def problem_for(model: Model, dataset: Dataset) -> Problem:

@@ -140,11 +140,16 @@ class Fit:
 
         They are for the labelled concentrations, without the errors of a dilution series.
         """
+        problem, values = self.as_labelled(conditions, draws)
+        return problem.predict(values)
+
+    def as_labelled(self, conditions: Conditions | None, draws: int | None) -> tuple[Problem, Floats]:
+        """As `carried_to`, without the errors of a dilution series."""
         problem, values = self.carried_to(conditions, draws)
         for block in problem.layout.blocks.values():
             if block.parameter.spread and block.parameter.per not in (*self.model.repeats, "curve"):
                 values[:, block.positions] = 0
-        return problem.predict(values)
+        return problem, values
 
     def simulate(self, conditions: Conditions | None = None, *, draws: int | None = None) -> Floats:
         """Posterior predictive draws: as `predict`, with noise."""

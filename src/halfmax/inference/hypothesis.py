@@ -166,7 +166,7 @@ class OwnHypothesis:
 
     def forecast(self, conditions: Mapping[str, Floats], draws: int) -> Forecast:
         problem, values = self.fit.carried_to(self.in_new_repeat(conditions), draws, wells_vary=True)
-        expected = problem.predict(values)
+        expected = problem.expected(values)
         scale = problem.noise_scale(values, expected)
         return Forecast(
             problem.simulate(values, self.fit.settings.random("forecast"), expected),

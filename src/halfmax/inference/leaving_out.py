@@ -26,13 +26,11 @@ class Refit:
     fit: Fit
 
 
-def unit_draws(fit: Fit) -> int:
-    return max(_LEAST_DRAWS, int(_WORK / fit.problem.work / (_INNER_DRAWS if fit.problem.layout.per_curve else 1)))
-
-
-def unit_scores(fit: Fit) -> Floats:
+def unit_scores(fit: Fit, most: float = np.inf) -> Floats:
     """The log likelihood of each unit by draw, with a curve's own parameters integrated out."""
-    problem, values = fit.problem, fit.thinned(unit_draws(fit))
+    problem = fit.problem
+    affordable = _WORK / problem.work / (_INNER_DRAWS if problem.layout.per_curve else 1)
+    values = fit.thinned(max(_LEAST_DRAWS, int(min(affordable, most))))
     if problem.layout.per_curve:
         return _integrated(problem, values, fit.settings.random("own parameters"))[:, fit.units]
     return problem.log_likelihood(values)[:, fit.units]

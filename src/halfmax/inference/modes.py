@@ -102,8 +102,10 @@ def _climb(problem: Problem, point: Floats, known: list[Mode], held: int | None 
     if (known or held is not None) and not np.isfinite(density):
         return None
     steps, damping = np.full(problem.size, 1e-4), _LEAST_DAMPING if _is_small(problem) else 1.0
+    # Most of a plate's parameters are sizes of errors, which makes its curvature dear, and tame enough to take roughly.
+    is_rough = problem.model.integrates_effects and not problem.model.is_scheme and bool(np.isfinite(density))
     for _ in range(_MAX_ITERATIONS if held is None else _ITERATIONS_HELD):
-        hessian = curvature(problem, point, steps)
+        hessian = curvature(problem, point, steps, gradient if is_rough else None)
         steps = np.clip(0.03 / np.sqrt(np.abs(hessian.diagonal()) + 1e-30), 1e-10, 1e-3)
         if held is not None:
             hessian.shared[held, held] += 1e8
@@ -126,4 +128,6 @@ def _climb(problem: Problem, point: Floats, known: list[Mode], held: int | None 
         damping = max(damping / 6, _LEAST_DAMPING)
         if any(mode.log_density - 2 < density < mode.log_density + 0.5 and mode.holds(point) for mode in known):
             return None
+    if is_rough and held is None:
+        hessian, is_least = curvature(problem, point, steps), False
     return Mode(point, float(density), whitening if is_least else from_curvature(hessian, _LEAST_DAMPING))

@@ -1,17 +1,13 @@
 """nutpie's NUTS in the whitened space, with longer adaptation and smaller steps while its diagnostics fail."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import nutpie
 import pyarrow
-from arviz_stats.base import array_stats
 from numba import int64, uint64
-from nutpie.compile_pymc import CompiledPyMCModel
 
 from halfmax.arrays import Flags, Floats
 from halfmax.engine.density import posterior
@@ -30,10 +26,17 @@ from halfmax.engine.native import (
 )
 from halfmax.engine.problem import Problem
 from halfmax.engine.scoring import GRADIENT
+from halfmax.inference.deferring import deferred
 from halfmax.inference.diagnostics import MIN_ESS, Diagnostics
+from halfmax.inference.mixing import diagnose
 from halfmax.inference.modes import Mode
 from halfmax.inference.sample import CHAINS, Progress, Sample
 from halfmax.inference.whitening import Blocks, from_draws
+
+# nutpie needs ArviZ only to label a trace, and that takes longer to load than most runs of NUTS.
+with deferred("arviz"):
+    import nutpie
+    from nutpie.compile_pymc import CompiledPyMCModel
 
 _WHITENED = record_type("posterior record centre shared_count own_count shared coupling own")
 _STATISTICS = ("diverging", "energy", "depth", "n_steps", "step_size", "logp")
@@ -230,13 +233,3 @@ def _run(
     stacked = {name: np.array([chain[name] for chain in statistics]) for name in _STATISTICS}
     kept = {name: array.any(axis=-1) if name == "diverging" else array[..., 0] for name, array in stacked.items()}
     return np.array(white)[:, :: attempt.thin], kept
-
-
-def diagnose(values: Floats, divergences: int, modes: int) -> Diagnostics:
-    """From values by chain, draw and parameter."""
-    series = np.moveaxis(values, -1, 0)
-    with warnings.catch_warnings(action="ignore"):
-        bulk = np.nan_to_num(array_stats.ess(series, method="bulk"))
-        tail = np.nan_to_num(array_stats.ess(series, method="tail", prob=(0.05, 0.95)))
-        rhat = np.nan_to_num(array_stats.rhat(series), nan=99, posinf=99)
-    return Diagnostics("nuts", float(bulk.min()), float(tail.min()), float(rhat.max()), divergences, modes=modes)

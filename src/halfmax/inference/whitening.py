@@ -62,15 +62,20 @@ class Blocks:
         return float(np.linalg.slogdet(self.shared)[1] + (np.linalg.slogdet(self.own)[1].sum() if self.own.size else 0))
 
 
-def curvature(problem: Problem, point: Floats, steps: Floats) -> Blocks:
-    """Minus the Hessian of the log density, from differences of gradients. All curves are nudged at once."""
+def curvature(problem: Problem, point: Floats, steps: Floats, gradient: Floats | None = None) -> Blocks:
+    """Minus the Hessian of the log density, from differences of gradients. All curves are nudged at once.
+
+    Given the `gradient` at the point, the differences are taken to one side, which is rougher and costs half.
+    """
     shared, own = problem.layout.shared, problem.layout.per_curve
     curves = len(problem.tracks.wells) if own else 0
     colours = np.concatenate((np.arange(shared), shared + np.tile(np.arange(own), curves)))
     nudges = np.where(colours == np.arange(shared + own)[:, None], steps, 0)
-    densities, gradients = problem.log_density_and_gradient(point + np.stack((-nudges, nudges)))
-    usable = np.isfinite(densities).all(axis=0)
-    change = (np.where(usable[:, None], gradients[0], 0) - np.where(usable[:, None], gradients[1], 0)) / 2
+    sides = (nudges, -nudges) if gradient is None else (nudges,)
+    densities, gradients = problem.log_density_and_gradient(point + np.stack(sides))
+    with np.errstate(all="ignore"):
+        change = (gradients[1] - gradients[0]) / 2 if gradient is None else gradient - gradients[0]
+    change = np.where(np.isfinite(densities).all(axis=0)[:, None], change, 0)
     by_shared = change[:shared] / steps[:shared, None]
     coupling = by_shared[:, shared:].T.reshape(curves, own, shared)
     blocks = change[shared:, shared:].T.reshape(curves, own, own) / steps[shared:].reshape(curves, 1, own)

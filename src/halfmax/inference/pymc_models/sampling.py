@@ -8,7 +8,7 @@ import pymc as pm
 import xarray as xr
 
 from halfmax.inference.diagnostics import MIN_ESS, Diagnostics
-from halfmax.inference.nuts import diagnose
+from halfmax.inference.mixing import diagnose
 from halfmax.inference.pymc_models.graphs import Graph
 
 # After a failure: the least target acceptance, and how many times as long the chains then run.

@@ -73,11 +73,11 @@ def series_of(fit: Fit, signal: str, x: str | None = None) -> list[Series]:
     grids = [grid_of(fit, x, rows, count) for _, rows in groups]
     design = design_for(fit, x, dict(groups), grids)
     problem, values = fit.carried_to(design, draws := fit.problem.affordable(_DRAWS))
-    expected = problem.predict(values)
+    expected = problem.expected(values)
     low, line, high = np.quantile(expected, [0.025, 0.5, 0.975], axis=0).reshape(3, -1, count)
     if not data.has_curves and any(each.spread for each in fit.model.parameters):
         problem, values = fit.carried_to(design, draws, wells_vary=True)
-        expected = problem.predict(values)
+        expected = problem.expected(values)
     # It averages over the draws, and so stays smooth with few.
     few = evenly(len(values), max(_LEAST_DRAWS, _MOST_VALUES // expected.shape[1]))
     scale = problem.noise_scale(values[few], expected[few])
@@ -94,7 +94,7 @@ def prior_curves(fit: Fit, series: Series) -> Floats:
     problem, values = fit.carried_to(design, _PRIOR_CURVES)
     constants = problem.layout.positions_of("constant")
     values[:, constants] = problem.sample_prior(len(values), fit.settings.random("prior"))[:, constants]
-    return problem.predict(values)
+    return problem.expected(values)
 
 
 def excluded_points(fit: Fit, signal: str) -> dict[str, Floats]:
