@@ -21,8 +21,10 @@ lint: $(UV)
 wheel-check: $(UV)
 	$(RUN) python .ci/wheel_check.py $(UV) $(PYTHON)
 
+# To time Stan too, give a Python that has cmdstanpy: make bench STAN="micromamba run -n stan python"
 bench: $(UV)
-	$(RUN) python benchmarks/speed.py
+	$(RUN) python benchmarks/speed.py $(if $(STAN),--stan "$(STAN)")
+	$(RUN) python benchmarks/commands.py
 
 # Where python3 lacks its venv module, as on a plain Debian, pip alone will do.
 $(UV):

@@ -38,9 +38,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=10_000)
     count = parser.parse_args().count
-    print(
-        "| Rates in a series | Errors | Series | Holds vmax | Holds km | Holds their ratio | Flagged | By NUTS | Failed | Time |"
-    )
+    holds = "Holds vmax | Holds km | Holds their ratio"
+    print(f"| Rates in a series | Errors | Series | {holds} | Flagged | By NUTS | Failed | Time |")
     print("|---" * 10 + "|")
     coverage(count, 3, "constant")
     coverage(count // 5, 1, "constant")

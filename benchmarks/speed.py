@@ -164,9 +164,8 @@ def batch(count=2000):
             warm([sys.executable, PEERS / "batch_scipy.py", paths[count]], 1),
         )
         defaults = warm([*fit, paths[count // 10]], 1)
-        print(
-            f"| {count // 10} such series with every default: two laws, compared | {timed(defaults)} | | | {defaults['megabytes']:.0f} MB |"
-        )
+        work = f"{count // 10} such series with every default: two laws, compared"
+        print(f"| {work} | {timed(defaults)} | | | {defaults['megabytes']:.0f} MB |")
 
 
 def pasted(repeats):

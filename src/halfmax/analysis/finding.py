@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# Each test speaks up on about this share of clean data sets.
+FALSE_ALARMS = 0.002
+
 
 @dataclass(frozen=True)
 class Finding:

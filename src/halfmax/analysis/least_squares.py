@@ -151,9 +151,12 @@ def differences(
     moved, narrower, wider = [], [], []
     for label, each in theirs.items():
         if each and (ours := fit.parameters[label]).determined and (width := ours.upper - ours.lower) > 0:
-            moved += [label] * bool(abs(each.value - ours.median) > _APART * width)
-            narrower += [label] * bool(_WIDER * (each.upper - each.lower) < width)
-            wider += [label] * bool(each.upper - each.lower > _WIDER * width)
+            if abs(each.value - ours.median) > _APART * width:
+                moved.append(label)
+            if _WIDER * (each.upper - each.lower) < width:
+                narrower.append(label)
+            elif each.upper - each.lower > _WIDER * width:
+                wider.append(label)
         elif each and not fit.parameters[label].determined and 0 < each.upper - each.lower < abs(each.value):
             narrower.append(label)
     # A ratio differs because its parts do.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from halfmax.analysis.finding import Finding
+from halfmax.analysis.finding import FALSE_ALARMS, Finding
 from halfmax.analysis.goodness import mean_prediction
 from halfmax.analysis.waves import has_waves
 from halfmax.arrays import Floats
@@ -16,8 +16,6 @@ from halfmax.inference.fit import Fit
 from halfmax.models.noise import white_scale
 from halfmax.models.readings import chance_below
 
-# Each test speaks up on about this share of clean data sets.
-_FALSE_ALARMS = 0.002
 _MOST_LEVELS = 100
 _MOST_FOLD = 3
 
@@ -53,7 +51,7 @@ def _outlying_rates(fit: Fit, expected: Floats, residuals: Floats, terms: dict[s
     else:
         # Against the scatter of the others, since a wild rate inflates sigma itself.
         free, squares = len(rows) - fit.problem.size, residuals[rows] ** 2
-        limit = -special.stdtrit(max(free, 1), _FALSE_ALARMS / 2 / len(rows))
+        limit = -special.stdtrit(max(free, 1), FALSE_ALARMS / 2 / len(rows))
         wild = (free > 1) & (squares * free > limit**2 * (squares.sum() - squares))
         effect = f"Under {fit.model.errors.name} errors it pulls the fit, so use the default errors"
     for row in rows[wild][:5]:
@@ -100,7 +98,8 @@ def _correlated(fit: Fit, residuals: Floats) -> Iterator[Finding]:
     remedy = "Use --errors plate, the default."
     if fit.model.is_scheme:
         remedy = "The model may lack a step."
-        remedy += " If it is the signal that drifts, use plate errors." * fit.model.errors.is_additive
+        if fit.model.errors.is_additive:
+            remedy += " If it is the signal that drifts, use plate errors."
     if has_waves(fit.problem.tracks, residuals):
         message = (
             f"The residuals of {fit.name} run in waves, but {fit.model.errors.name} errors take them as independent, "
@@ -112,22 +111,11 @@ def _correlated(fit: Fit, residuals: Floats) -> Iterator[Finding]:
 def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats) -> Iterator[Finding]:
     """Whether the levels of a column differ in activity by more than their wells do among themselves."""
     data, tracks = fit.data, fit.problem.tracks
-    unused = [
-        name
-        for name in data.names
-        if name
-        not in (
-            *fit.columns,
-            *CONCENTRATIONS,
-            *REPEATS,
-            *(fit.model.group or "").split("+"),
-            "curve",
-            "rate_sd",
-            data.response,
-        )
-        and not (data.names_signals and name in (SIGNAL, UNIT))
-    ]
-    unused = [name for name in unused if data.varies(name) and not (name == "time" and data.has_curves)]
+    known = {*fit.columns, *CONCENTRATIONS, *REPEATS, *(fit.model.group or "").split("+")}
+    known |= {"curve", "rate_sd", data.response}
+    known |= {SIGNAL, UNIT} if data.names_signals else set()
+    known |= {"time"} if data.has_curves else set()
+    unused = [name for name in data.names if name not in known and data.varies(name)]
     if not unused:
         return
     wells, observed = tracks.well_of_row[data.observed], data.observed
@@ -152,7 +140,7 @@ def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats
         means = np.bincount(level, (weight * excess)[used]) / np.bincount(level, weight[used])
         within = np.sum(weight[used] * (excess[used] - means[level]) ** 2)
         between = np.sum(weight[used] * (means[level] - np.average(excess[used], weights=weight[used])) ** 2)
-        if special.fdtrc(len(levels) - 1, free, between / (len(levels) - 1) / (within / free + 1e-300)) < _FALSE_ALARMS:
+        if special.fdtrc(len(levels) - 1, free, between / (len(levels) - 1) / (within / free + 1e-300)) < FALSE_ALARMS:
             message = (
                 f"The activity differs by {name} ({listing(levels, 4)}), but {fit.name} pools them all. "
                 f"Fit them apart with --by {name}, or if they are repeats, rename the column 'day'."

@@ -18,13 +18,9 @@ def probability_text(probability: float) -> str:
     """Never rounded to a certainty."""
     if probability > 0.9995:
         return "> 0.999"
-    return (
-        "< 0.001"
-        if probability < 0.0005
-        else f"{probability:.3f}"
-        if abs(probability - 0.5) > 0.44
-        else f"{probability:.2f}"
-    )
+    if probability < 0.0005:
+        return "< 0.001"
+    return f"{probability:.3f}" if abs(probability - 0.5) > 0.44 else f"{probability:.2f}"
 
 
 def verdict_sentence(ranking: Ranking) -> str:

@@ -5,10 +5,9 @@ import math
 import numpy as np
 from scipy import special
 
+from halfmax.analysis.finding import FALSE_ALARMS
 from halfmax.arrays import Floats
 from halfmax.data.tracks import Tracks
-
-_FALSE_ALARMS = 0.002
 
 
 def has_waves(tracks: Tracks, residuals: Floats) -> bool:
@@ -16,7 +15,7 @@ def has_waves(tracks: Tracks, residuals: Floats) -> bool:
     pairs = np.diff(tracks.track_of_row[rows]) == 0
     # By signs, so that a few large residuals or one noisy curve can't decide it.
     agreement = np.sum(np.sign(residuals[rows[1:]] * residuals[rows[:-1]])[pairs])
-    return bool(agreement > -special.ndtri(_FALSE_ALARMS) * np.sqrt(pairs.sum()))
+    return bool(agreement > -special.ndtri(FALSE_ALARMS) * np.sqrt(pairs.sum()))
 
 
 def readings_per_independent(tracks: Tracks, residuals: Floats) -> float:

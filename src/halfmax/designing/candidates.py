@@ -109,7 +109,7 @@ def _measured(data: Dataset, name: str, count: int) -> Levels:
     if values.min() < 0 or not values.any():
         return Levels(np.unique(np.linspace(values.min(), values.max(), count)), True)
     spaced = np.geomspace(values[values > 0].min(), values.max(), count if np.ptp(values[values > 0]) else 1)
-    return Levels(np.append([0.0] * bool(values.min() == 0), spaced), True)
+    return Levels(np.append(0.0, spaced) if values.min() == 0 else spaced, True)
 
 
 def _parsed(data: Dataset, name: str, given: Any, count: int) -> Levels:

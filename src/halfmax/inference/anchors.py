@@ -51,9 +51,8 @@ class Crest:
     def pulls(self, centres: Floats) -> tuple[Floats, Floats]:
         """The log density at opened points, and its slopes by the stiff coordinates."""
         density, gradient = self.problem.log_density_and_gradient(self.opening.closed(centres))
-        return density, np.where(np.isfinite(density)[..., None], gradient * self.opening.slopes(centres), 0)[
-            ..., self.stiff
-        ]
+        slopes = np.where(np.isfinite(density)[..., None], gradient * self.opening.slopes(centres), 0)
+        return density, slopes[..., self.stiff]
 
     def anchor(self, centre: Floats, root: Floats) -> Anchor | None:
         """By Newton's method, from guesses at both. A curvature costs many gradients, so each serves several steps."""
