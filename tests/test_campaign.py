@@ -11,6 +11,8 @@ import pytest
 from support import MM, hill, holds, plate, rates
 
 import halfmax as hm
+from halfmax.workflow.workspace.rounds import aim_of
+from halfmax.workflow.workspace.studies import StudyFolder
 
 RATE = "rate (uM/min)"
 QUICK = {"draws": 500, "wells": 1, "errors": "constant"}
@@ -185,3 +187,14 @@ def test_a_wrong_round_is_named_and_can_be_replaced(campaign):
     with pytest.raises(hm.InputError, match="drop --round 3"):
         campaign.add(table.assign(**{RATE: table[RATE].mask(table.index == 0, 91)}))
     assert [model["name"] for model in campaign.drop(model="hill").latest["models"]] == [MM]
+
+
+@pytest.mark.parametrize("typed", [{}, {"cost": "60", "budget": "100"}, {"goal": "km"}])
+def test_the_app_asks_for_wells_with_what_is_left_of_the_budget(tmp_path, typed):
+    study = StudyFolder(tmp_path)
+    campaign = hm.Campaign.start(tmp_path, first_round(), MM, cost=60, budget=100, **QUICK)
+    with study.editing() as draft:
+        draft.fields = typed
+    for seed, left in ((1, 40), (2, -20)):
+        campaign.add(rates(seed))
+        assert aim_of(study).budget == left

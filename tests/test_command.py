@@ -5,6 +5,7 @@ import sys
 import pandas as pd
 import pytest
 from support import MM, RATES, curves, rates
+from threadpoolctl import threadpool_limits
 
 import halfmax as hm
 
@@ -86,7 +87,9 @@ def test_by_gives_a_line_for_each_group_and_a_bad_group_stops_no_other(halfmax, 
     lines = [json.loads(line) for line in out.splitlines()]
     assert (status, [line["group"] for line in lines]) == (2, ["lone", "wt", "../K7A"])
     assert "single concentration" in lines[0]["error"] in err
-    assert lines[1]["models"] == hm.fit(rates(), MM).to_dict()["models"]
+    # A batch keeps BLAS to one thread, and more would round differently.
+    with threadpool_limits(1):
+        assert lines[1]["models"] == hm.fit(rates(), MM).to_dict()["models"]
     groups = hm.load(tmp_path / "out")
     assert (groups["../K7A"].to_dict()["models"], list(groups.errors)) == (lines[2]["models"], ["lone"])
 

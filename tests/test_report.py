@@ -19,7 +19,7 @@ import halfmax as hm
 from halfmax.analysis.least_squares import LeastSquares, differences
 from halfmax.reporting.least_squares_text import beside_least_squares
 from halfmax.reporting.methods import methods_paragraph
-from halfmax.reporting.symbols import plain_symbol, typeset
+from halfmax.reporting.symbols import plain_symbol, powers, typeset
 
 MARKUP = "<img src=x onerror=alert(1)>$\\frac{$"
 
@@ -125,10 +125,20 @@ def test_markup_in_any_name_stays_text(tmp_path):
 
 @pytest.mark.parametrize(
     ("line", "read"),
-    [("y = a - (b - c)", "y=a−(b−c)"), ("y = (a + b)*-c", "y=(a+b)·(−c)"), ("y = (a*b)^2 + exp(c)", "y=(a·b)2+exp(c)")],
+    [
+        ("y = a - (b - c)", "y=a−(b−c)"),
+        ("y = (a + b)*-c", "y=(a+b)·(−c)"),
+        ("y = (a*b)^2 + exp(c)", "y=(a·b)2+exp(c)"),
+        ("y = (-2)^a - -3", "y=(−2)a−(−3)"),
+        ("y = 1.2345678*a", "y=1.2345678·a"),
+    ],
 )
 def test_a_typeset_equation_keeps_the_brackets_that_matter(line, read):
     assert "".join(ElementTree.fromstring(typeset(line)).itertext()) == read
+
+
+def test_exponents_are_printed_as_powers_of_ten():
+    assert powers("1e-05 to 1e+04") == "1×10<sup>−5</sup> to 1×10<sup>4</sup>"
 
 
 def test_a_report_on_96_wells_is_under_5_mb(tmp_path):

@@ -1,5 +1,6 @@
 """The one error that users are meant to see, and the phrases its messages share."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -22,6 +23,11 @@ def quote(text: object) -> str:
     """A user's text for a message: quoted, short and free of control characters."""
     shown = str(text)
     return repr(shown if len(shown) <= _LONGEST_QUOTE else shown[:_LONGEST_QUOTE] + "...")
+
+
+def printable(text: str) -> str:
+    """Without control characters, which could otherwise command a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def listing(items: Iterable[object], most: int = _LONGEST_LIST) -> str:

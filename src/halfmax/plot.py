@@ -6,11 +6,12 @@ Those about one model take a single fit, or what `halfmax.fit` gave, and then dr
 from matplotlib.figure import Figure
 
 from halfmax.analysis.result import Result
+from halfmax.data.dataset import Dataset
 from halfmax.errors import InputError
 from halfmax.reporting.figures import design, times
 from halfmax.reporting.figures.classic import lineweaver_burk_figure as lineweaver_burk
 from halfmax.reporting.figures.classic import selwyn_figure as selwyn
-from halfmax.reporting.figures.data import data_figure as data
+from halfmax.reporting.figures.data import data_figure
 from halfmax.reporting.figures.fits import curves_figure as curves
 from halfmax.reporting.figures.fits import fit_figure as fit
 from halfmax.reporting.figures.fits import prior_figure as prior_predictive
@@ -46,6 +47,12 @@ __all__ = [
     "time_check",
     "time_to",
 ]
+
+
+def data(table: Dataset) -> Figure:
+    """Rates against their concentration, curves against time, or a plate with no layout well by well."""
+    _require(table, Dataset, "read")
+    return data_figure(table)
 
 
 def comparison(fits: Result) -> Figure:

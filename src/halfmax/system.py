@@ -32,6 +32,16 @@ def with_wildcards_expanded(paths: Iterable[Path]) -> list[Path]:
     return [each for path in paths for each in matches(path)]
 
 
+def is_folder(path: Path) -> bool:
+    """pathlib raises where a name is too long or a folder is closed to us. Reading the path then says so in words."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def holds(folder: Path, name: str) -> bool:
+    """Whether the file is there, as far as can be seen."""
+    return os.path.isfile(folder / name)  # noqa: PTH113
+
+
 def try_writing_in(folder: Path) -> None:
     """Raises OSError. On Windows `tempfile` takes a refusal for a name in use, and tries two billion more."""
     probe = folder / f".halfmax-probe-{os.urandom(8).hex()}"

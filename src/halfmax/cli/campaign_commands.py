@@ -15,6 +15,7 @@ from halfmax.cli.options import (
     takes_reading_options,
     takes_study_options,
 )
+from halfmax.cli.printing import say
 
 campaign = typer.Typer(
     help="Keep the rounds of a study in a folder, and learn after each what to do next.", no_args_is_help=True
@@ -99,6 +100,4 @@ def report(
     folder: Folder, out: Annotated[Path | None, option("Output", "FILE", "Default: report.html in the folder.")] = None
 ) -> None:
     """Write the fits, the campaign's course and the next wells as one page."""
-    from halfmax.cli.printing import say
-
     say(f"Report: {_opened(folder).report(out)}")

@@ -26,6 +26,7 @@ from halfmax.cli.options import (
     takes_reading_options,
     takes_study_options,
 )
+from halfmax.cli.printing import say, show
 from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS, FailedFitError, InputError
 from halfmax.system import prepare_output, with_wildcards_expanded
 
@@ -224,14 +225,21 @@ def simulate(
     seed: Seed = None,
 ) -> None:
     """Print a table of rates or curves from a known model, as CSV. The only default imperfection is 1% noise."""
-    given = {
-        name: text
-        for name, text in locals().items()
-        if name not in ("model", "unit", "errors") and isinstance(text, str)
-    }
     from halfmax.cli.simulating import simulated_csv
 
-    print(simulated_csv(model, values, columns, repeats, unit, 1 if seed is None else seed, errors, given), end="")
+    faults = {
+        "noise": noise,
+        "proportional_noise": proportional_noise,
+        "pipetting": pipetting,
+        "dilution": dilution,
+        "gain": gain,
+        "drift": drift,
+        "baseline": baseline,
+        "day": day,
+        "dead_time": dead_time,
+    }
+    text = simulated_csv(model, values, columns, repeats, unit, 1 if seed is None else seed, errors, faults)
+    show(text.removesuffix("\n"))
 
 
 @app.command()
@@ -272,5 +280,5 @@ def run_command(arguments: list[str]) -> None:
     try:
         app(arguments, prog_name="halfmax")
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        say(*f"Error: {error}".split("\n"))
         sys.exit(FAILED_DIAGNOSTICS if isinstance(error, FailedFitError) else BAD_INPUT)

@@ -1,14 +1,13 @@
 """Running `convert`: the table as `fit` would take it."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from halfmax.cli.printing import show
+from halfmax.cli.printing import say, show
 from halfmax.data.bench.layouts import template
 from halfmax.data.reading import to_csv
-from halfmax.data.wells import well_name
+from halfmax.data.wells import well_column
 from halfmax.errors import InputError
 from halfmax.workflow.opening import converted, understood
 
@@ -20,8 +19,7 @@ def convert(source: Path | None, options: Mapping[str, Any], *, as_template: boo
     if table is None or as_template:
         show(template(table).rstrip("\n"))
         return
-    for note in understood(table):
-        print("".join(each if each.isprintable() else " " for each in note), file=sys.stderr)
+    say(*understood(table))
     text = to_csv(table).rstrip("\n")
-    has_wells = table.names[0] == "curve" and all(map(well_name, set(table.labels("curve"))))
+    has_wells = table.names[0] == "curve" and "well" not in table.columns and well_column(table) == "curve"
     show("well" + text.removeprefix("curve") if has_wells else text)

@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 
-from halfmax.reporting.phrases import printable
+from halfmax.errors import printable
 
 
 def show(text: str) -> None:

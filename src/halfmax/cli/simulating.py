@@ -11,6 +11,7 @@ from halfmax.data.tables import MAX_ROWS
 from halfmax.errors import InputError, quote
 from halfmax.models.priors import split_prior
 from halfmax.workflow.simulation import simulated
+from halfmax.workflow.validation import by_name, given_in, name_and_value
 
 
 def simulated_csv(
@@ -21,11 +22,13 @@ def simulated_csv(
     unit: str | None,
     seed: int,
     errors: str | None,
-    faults: Mapping[str, str],
+    faults: Mapping[str, str | None],
 ) -> str:
-    design = {header: _series(header, text) for header, _, text in (column.partition("=") for column in columns)}
-    sizes = {name: _share(name, text) for name, text in faults.items()}
-    return to_csv(simulated(model, dict(map(split_prior, values)), design, repeats, unit, seed, errors, sizes))
+    levels = by_name(map(name_and_value, columns), "sets of values for --at")
+    design = {header: _series(header, text) for header, text in levels.items()}
+    truth = by_name(map(split_prior, values), "values for --set")
+    sizes = {name: _share(name, text) for name, text in given_in(faults).items()}
+    return to_csv(simulated(model, truth, design, repeats, unit, seed, errors, sizes))
 
 
 def _series(header: str, text: str) -> Floats:
@@ -47,6 +50,5 @@ def _share(name: str, text: str) -> float:
     try:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
-        raise InputError(
-            f"--{name.replace('_', '-')} {quote(text)} is not a number. Write it like 3% or 0.03."
-        ) from None
+        remedy = "Give it in the design's unit of time." if name == "dead_time" else "Write it like 3% or 0.03."
+        raise InputError(f"--{name.replace('_', '-')} {quote(text)} is not a number. {remedy}") from None

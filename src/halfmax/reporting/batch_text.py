@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from halfmax.analysis.findings import OF_NO_CONCERN
-from halfmax.errors import plural
+from halfmax.errors import plural, printable
 from halfmax.inference.estimates import Estimate
-from halfmax.reporting.phrases import estimate_row, pretty_unit, printable, rounded, shortened
+from halfmax.reporting.phrases import estimate_row, pretty_unit, rounded, shortened
 from halfmax.reporting.terminal import table_text, wrapped
 
 type Record = Mapping[str, Any]
@@ -53,7 +53,9 @@ def summary_rows(records: Iterable[Record]) -> Iterator[dict[str, Any]]:
         best = best_of(record)
         rows = [_model_row(record, model, is_best=model is best) for model in record["models"]]
         for row in rows or [_UNFITTED | {"error": record["error"]}]:
-            labels = {key + " (label)" * (key in row or key == "group"): each for key, each in record["labels"].items()}
+            labels = {
+                f"{key} (label)" if key in (*row, "group") else key: each for key, each in record["labels"].items()
+            }
             yield {"group": record["group"], **labels, **row}
 
 
@@ -71,10 +73,9 @@ def _model_row(record: Record, model: Record, *, is_best: bool) -> dict[str, Any
     constants: dict[str, Any] = {}
     for name in model["constants"]:
         own = model["parameters"][name]
-        constants |= {
-            name: own["median"],
-            **{f"{name} {key}": own[key] for key in ("lower", "upper", "unit", "determined")},
-        }
+        header = f"{name} (constant)" if name in (*_UNFITTED, "group", "error") else name
+        constants[header] = own["median"]
+        constants |= {f"{header} {key}": own[key] for key in ("lower", "upper", "unit", "determined")}
     return {
         "model": model["name"],
         "best": is_best,

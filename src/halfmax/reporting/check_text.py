@@ -5,8 +5,8 @@ from typing import Any
 
 from halfmax.analysis.predictive import HeldOutCheck, PosteriorCheck, PriorCheck
 from halfmax.data.dataset import Dataset
-from halfmax.errors import listing, plural
-from halfmax.reporting.phrases import printable, r_squared_text, rounded, unit_after
+from halfmax.errors import listing, plural, printable
+from halfmax.reporting.phrases import r_squared_text, rounded, unit_after
 from halfmax.reporting.terminal import table_text
 
 _MOST_CURVES = 24

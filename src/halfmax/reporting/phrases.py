@@ -14,7 +14,7 @@ from halfmax.analysis.result import Result
 from halfmax.analysis.verdicts import verdict_sentence
 from halfmax.data.dataset import SIGNAL, Dataset, Status
 from halfmax.data.units import Unit, parse_unit, unit_text
-from halfmax.errors import listing, plural
+from halfmax.errors import listing, plural, printable
 from halfmax.inference.diagnostics import Diagnostics
 from halfmax.inference.estimates import INTERVAL, Estimate, variables
 from halfmax.inference.fit import Fit
@@ -65,11 +65,6 @@ def mean_and_sd(mean: float, sd: float) -> str:
 
 def _as_power(value: float, decimals: int) -> str:
     return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", f"{value:.{decimals}e}")
-
-
-def printable(text: str) -> str:
-    """Without control characters, which could otherwise command a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def shortened(label: str, most: int = 26) -> str:

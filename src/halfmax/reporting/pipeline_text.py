@@ -7,9 +7,10 @@ import numpy as np
 from halfmax.analysis.comparison import Ranking
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.verdicts import predictive_sentence, ranking_findings, verdict_sentence
+from halfmax.errors import printable
 from halfmax.inference.estimates import estimate_of
 from halfmax.inference.hypothesis import Hypothesis
-from halfmax.reporting.phrases import diagnostics_sentence, estimate_row, printable
+from halfmax.reporting.phrases import diagnostics_sentence, estimate_row
 from halfmax.reporting.ranking_text import ranking_table
 from halfmax.reporting.terminal import table_text, wrapped
 

@@ -59,7 +59,7 @@ def symbol(label: str) -> Markup:
 def powers(text: str) -> Markup:
     """With `8.1e7` as a power of ten."""
     return Markup(
-        re.sub(r"(?<=\d)e(-?)(\d+)", lambda found: f"×10<sup>{'−' * len(found[1])}{found[2]}</sup>", escape(text))
+        re.sub(r"(?<=\d)e\+?(-?)0*(\d+)", lambda found: f"×10<sup>{'−' * len(found[1])}{found[2]}</sup>", escape(text))
     )
 
 
@@ -77,7 +77,8 @@ def typeset(line: str) -> Markup:
 
 def _math(node: Expression, binding: int = 0) -> Markup:
     if isinstance(node, Number):
-        return _tag("mn", f"{node.value:g}")
+        number = _tag("mn", f"{node.value:.12g}".replace("-", "−"))
+        return _bracketed(number) if node.value < 0 and binding > _BINDING["negative"] else number
     if isinstance(node, Name):
         letter, index = _SYMBOLS.get(node.name, (_IN_EQUATIONS.get(node.name, node.name), ""))
         return _tag("msub", _tag("mi", letter), _tag("mtext", index)) if index else _tag("mi", letter)

@@ -14,6 +14,7 @@ from halfmax.analysis.comparison import Ranking
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.result import Result
 from halfmax.analysis.verdicts import predictive_sentence, verdict_sentence
+from halfmax.errors import printable
 from halfmax.inference.sample import Progress, silent
 from halfmax.reporting import phrases
 from halfmax.reporting.ranking_text import ranking_table, where_sentence
@@ -22,7 +23,7 @@ _MOST_CURVES = 24
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(phrases.printable(text), style)
+    return Text(printable(text), style)
 
 
 def render(result: Result) -> Group:

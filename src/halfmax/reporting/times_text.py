@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from halfmax.analysis.timing import Target, Time, product_and_time_units
+from halfmax.errors import printable
 from halfmax.inference.fit import Fit
-from halfmax.reporting.phrases import printable, rounded, unit_after
+from halfmax.reporting.phrases import rounded, unit_after
 
 _WINDOWS = {
     "stabilising": "it falls in the start that the fit left out, where the model may not hold.",

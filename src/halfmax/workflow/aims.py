@@ -58,6 +58,13 @@ class Aim(BaseModel):
     def rules(self) -> Rules:
         return Rules(self.cost, self.value, self.budget, self.precision)
 
+    def changed(self, options: Mapping[str, Any]) -> "Aim":
+        """A new goal leaves the old one's rules behind, but not the budget."""
+        kept, new = self.model_dump(), given_in(options)
+        if new.get("goal", self.goal) != self.goal:
+            kept |= {"value": None, "precision": None, "cost": None if self.budget is None else self.cost}
+        return parse_aim(kept | new)
+
 
 def parse_aim(options: Mapping[str, Any]) -> Aim:
     return validated(Aim, given_in(options), None)

@@ -264,13 +264,10 @@ class Campaign:
 def _following(
     steps: Sequence[Step], action: str, source: str, aim: Mapping[str, Any], table: Dataset | None = None, **study: Any
 ) -> Step:
-    """The next step, with these changes to the aim and the study. A new goal leaves the old one's rules behind."""
-    last, new = steps[-1], given_in(aim)
-    kept = last.aim.model_dump()
-    if new.get("goal", last.aim.goal) != last.aim.goal:
-        kept |= {"value": None, "precision": None, "cost": last.aim.cost if last.aim.budget is not None else None}
+    """The next step, with these changes to the aim and the study."""
+    last = steps[-1]
     changed = last.study.model_copy(update={"where": [], "exclude": [], **study})
-    return Step(action, source, changed, parse_aim({**kept, **new}), table)
+    return Step(action, source, changed, last.aim.changed(aim), table)
 
 
 def _checked(steps: list[Step], optional_priors: frozenset[str] = frozenset()) -> Step:

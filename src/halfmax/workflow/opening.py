@@ -18,11 +18,12 @@ from halfmax.data.selection import column_meant, columns_tested, selected, withi
 from halfmax.data.wells import well_column, well_name
 from halfmax.errors import InputError, listing, plural
 from halfmax.reporting.contents import Origin
+from halfmax.system import holds, is_folder
 from halfmax.workflow.data_files import read_files
 from halfmax.workflow.incubation import apart_by_incubation
 from halfmax.workflow.origins import origin_of
 from halfmax.workflow.settling import is_to_change, settled
-from halfmax.workflow.study import DataFile, Study, load_study, parse_study
+from halfmax.workflow.study import DataFile, ModelChoice, Study, load_study, parse_study
 
 STUDY_FILE = "study.toml"
 
@@ -51,9 +52,9 @@ def input_path(source: Source) -> Path | None:
     """The file that is meant, which for a folder is its study."""
     if not isinstance(source, str | PathLike):
         return None
-    if not (path := Path(source)).is_dir():
+    if not is_folder(path := Path(source)):
         return path
-    if not (path / STUDY_FILE).exists():
+    if not holds(path, STUDY_FILE):
         raise InputError(f"The folder {path} holds no {STUDY_FILE}. Give a data file, a study or a result folder.")
     return path / STUDY_FILE
 
@@ -71,10 +72,18 @@ def _opened(source: Source, typed: Study) -> Job:
     # With other models, some of the study's priors may have nothing left to apply to.
     reshaped = given.model_fields_set & {"models", "errors", "p0", "offset"}
     optional = frozenset(set(study.priors) - set(given.priors) if reshaped else ())
+    if given.models:
+        study = study.model_copy(update={"odds": _odds_on(given.models, study.odds)})
     files = [DataFile(file=study.data)] if isinstance(study.data, str) else study.data
     study, inputs = study.overridden_by(given), [path, *(path.parent / each.file for each in files), *inputs]
     table = read_files(files, path.parent, study.roles, read_layout(Path(study.layout)) if study.layout else None)
     return _job(study, table, [*inputs, *model_files], optional)
+
+
+def _odds_on(models: list[ModelChoice], odds: Mapping[str, float]) -> dict[str, float]:
+    """Those on these models, or on their ways of sharing. The others go with the models that were replaced."""
+    names = {each.shown for each in models}
+    return {name: each for name, each in odds.items() if names & {name, name.rpartition(" sharing ")[0]}}
 
 
 def _laid_out(source: Source, study: Study) -> Dataset:

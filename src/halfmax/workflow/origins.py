@@ -1,6 +1,7 @@
 """Where a run came from: its input files, and the command that repeats it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from halfmax.reporting.contents import Origin
@@ -15,7 +16,11 @@ _WITHOUT_A_FLAG = {"data", "notes", "signal_gain", "unfitted_wells"}
 
 def origin_of(source: Path | None, typed: Study, inputs: Sequence[Path]) -> Origin:
     """It has no command if the data came from no file, or an option has no flag."""
-    files = {_shown(path): file_digest(path) for path in inputs if path.is_file()}
+    files: dict[str, str] = {}
+    for path in filter(Path.is_file, inputs):
+        # Files in different folders may be shown by the same name.
+        digest, names = file_digest(path), chain([_shown(path)], (f"{_shown(path)} ({each})" for each in count(2)))
+        files[next(name for name in names if files.get(name, digest) == digest)] = digest
     has_flags = not typed.model_fields_set & _WITHOUT_A_FLAG and not any(
         each.name or each.priors or each.default_priors for each in typed.models
     )

@@ -40,6 +40,8 @@ def conditions_of(
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """Every other column's value at each candidate, and the names of those that the `points` vary."""
     others = [name for name in columns_of(data, len(data[observed])) if name != observed]
+    for name in fixed:
+        _column(data, name, "fixed")
     if hasattr(points, "keys"):
         given = {_column(data, name, "candidate_points"): np.ravel(points[name]) for name in points}
     else:

@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 from halfmax.analysis.result import FORMAT
 from halfmax.errors import InputError
 from halfmax.inference.sample import Progress
-from halfmax.system import command_line
+from halfmax.system import command_line, holds
 from halfmax.workflow.batches.fitting import Wanted
 from halfmax.workflow.batches.folders import read_groups, write_with_fits
 from halfmax.workflow.batches.groups import Groups
@@ -49,16 +49,16 @@ def save_result(result: Fits | Groups, folder: Path, inputs: Collection[Path] = 
 
 def is_stored(source: object, options: Mapping[str, Any]) -> TypeGuard[str | PathLike[str]]:
     """A result folder opens without sampling, unless an option changes its study."""
-    return isinstance(source, str | PathLike) and (Path(source) / RESULT_FILE).exists() and not given_in(options)
+    return isinstance(source, str | PathLike) and holds(Path(source), RESULT_FILE) and not given_in(options)
 
 
 def load(folder: str | PathLike[str]) -> Fits | Groups:
     """Open a result folder again, with its draws, without sampling."""
     folder = Path(folder)
     refit = f"Fit it again with: {command_line('halfmax', 'fit', folder)}"
-    if not (folder / RESULT_FILE).is_file() and any(folder.glob(f"{UNFINISHED}*")):
-        raise InputError(f"{folder} holds a batch that was interrupted. Run the same fit again, and it will go on.")
-    if not (folder / RESULT_FILE).is_file():
+    if not holds(folder, RESULT_FILE):
+        if any(folder.glob(f"{UNFINISHED}*")):
+            raise InputError(f"{folder} holds a batch that was interrupted. Run the same fit again, and it will go on.")
         raise InputError(f"{folder} holds no {RESULT_FILE}. Give a folder that halfmax fit or halfmax.save wrote.")
     if not is_finished(folder):
         raise InputError(f"{folder} was still being written when halfmax stopped. Run the fit again.")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,9 +76,10 @@ def simulated(
     errors: str | None,
     imperfections: Mapping[str, float],
 ) -> Dataset:
-    study = parse_study({"models": law, "priors": dict(values), "seed": seed, "errors": errors}).with_model_files(
-        Path()
-    )[0]
+    if not (hasattr(values, "keys") and hasattr(design, "keys")):
+        raise InputError("Give the values and the design by name, as in {'km': 10} and {'substrate (uM)': [1, 2, 5]}.")
+    options = {"models": law, "priors": dict(values), "seed": seed, "errors": errors}
+    study, _ = parse_study(options).with_model_files(Path())
     faults, table, kind = _checked(imperfections), _planned(design, repeats, unit, study.roles), study.errors
     if kind not in (None, "log-normal", *COUNTS) or (kind and not study.roles.observed):
         raise InputError(
@@ -119,7 +121,7 @@ def _checked(imperfections: Mapping[str, float]) -> Imperfections:
             raise InputError(
                 f"There is no imperfection {quote(name)}.{suggestion(name, known)} Choose from {listing(known)}."
             )
-        if not (0 <= size <= 1 or (name == "dead_time" and 0 <= size < math.inf)):
+        if not isinstance(size, Real) or not (0 <= size <= 1 or (name == "dead_time" and 0 <= size < math.inf)):
             raise InputError(f"{name} is {size}. Give a share from 0 to 1, such as 0.03 for 3%.")
     return Imperfections(**imperfections)
 
@@ -128,7 +130,7 @@ def _planned(design: Mapping[str, ArrayLike], repeats: int, unit: str | None, ro
     """Every combination, with readings that only hold the place."""
     headers = sorted(design, key=lambda header: column_name(header) == "time")
     names = [column_name(header) for header in headers]
-    if len(set(names)) < len(names) or not isinstance(repeats, int) or repeats < 1:
+    if len(set(names)) < len(names) or not isinstance(repeats, Integral) or repeats < 1:
         raise InputError(f"Give each of {listing(names)} once, and a whole number of repeats from 1 up, not {repeats}.")
     try:
         axes = [np.ravel(np.asarray(design[header], dtype=float)) for header in headers]

@@ -29,7 +29,7 @@ from halfmax.models.schemes.scheme import Scheme
 from halfmax.models.schemes.syntax import is_scheme
 from halfmax.reporting.strenda import ASKED
 from halfmax.workflow.model_texts import model_file, parse_model, roles_for, text_of
-from halfmax.workflow.validation import STRICT, given_in, texts_of, validated
+from halfmax.workflow.validation import STRICT, by_name, given_in, name_and_value, texts_of, validated
 
 DATA_FILE = "data.csv"
 MAX_MODELS = 50
@@ -50,12 +50,7 @@ class _Priors(BaseModel):
     @field_validator("priors", mode="before")
     @classmethod
     def _priors_by_name(cls, given: Any) -> Any:
-        if (listed := texts_of(given)) is None:
-            return given
-        pairs = [split_prior(text) for text in listed]
-        for name in {name for name, spec in pairs if dict(pairs)[name] != spec}:
-            raise InputError(f"There are two priors on {name}. Keep one.")
-        return dict(pairs)
+        return given if (listed := texts_of(given)) is None else by_name(map(split_prior, listed), "priors on")
 
 
 class _Columns(BaseModel):
@@ -197,22 +192,25 @@ class Study(_Priors, _Columns):
     @field_validator("about", mode="before")
     @classmethod
     def _about_by_field(cls, given: Any) -> Any:
-        if (listed := texts_of(given)) is not None:
-            given = dict(text.partition("=")[::2] for text in listed)
-        if not isinstance(given, Mapping):
+        if (listed := texts_of(given)) is None and not isinstance(given, Mapping):
             return given
-        found = {str(key).strip().lower().replace("-", "_"): str(text).strip() for key, text in given.items()}
-        for key in found.keys() - ASKED.keys():
-            raise InputError(
-                f"--about has no field {quote(key)}.{suggestion(key, ASKED)} Write 'ph=7.4', for any of "
-                f"{', '.join(ASKED)}."
-            )
+        pairs = given.items() if listed is None else map(name_and_value, listed)
+        found = by_name(((_as_key(key), str(text).strip()) for key, text in pairs), "texts for --about")
+        for key in found:
+            if key not in ASKED:
+                raise InputError(
+                    f"--about has no field {quote(key)}.{suggestion(key, ASKED)} Write 'ph=7.4', for any of "
+                    f"{', '.join(ASKED)}."
+                )
         return {key: text for key, text in found.items() if text}
 
     @field_validator("odds", mode="before")
     @classmethod
     def _odds_by_name(cls, given: Any) -> Any:
-        return given if (listed := texts_of(given)) is None else dict(text.rpartition("=")[::2] for text in listed)
+        if (listed := texts_of(given)) is None:
+            return given
+        # A formula is its own name, and has an equals sign too.
+        return by_name((text.rpartition("=")[::2] for text in listed), "odds on")
 
     @property
     def settings(self) -> Settings:
@@ -238,8 +236,9 @@ class Study(_Priors, _Columns):
                 choice = choice.model_copy(update={"law": text_of(path), "name": choice.name or path.stem})
                 paths.append(path)
             elif choice.name is None and is_scheme(choice.law):
-                earlier = sum(each.shown.split()[0] == choice.shown for each in models)
-                choice = choice.model_copy(update={"name": choice.shown + f" {earlier + 1}" * bool(earlier)})
+                earlier = sum(each.shown.partition(" ")[0] == choice.shown for each in models)
+                name = f"{choice.shown} {earlier + 1}" if earlier else choice.shown
+                choice = choice.model_copy(update={"name": name})
             models.append(choice)
         return self.model_copy(update={"models": models}) if models else self, paths
 
@@ -309,14 +308,21 @@ class Study(_Priors, _Columns):
         return tomli_w.dumps(_without_empty(options), multiline_strings=True)
 
 
+def _as_key(name: object) -> str:
+    return str(name).strip().lower().replace("-", "_")
+
+
 def _without_empty(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in ({}, []) and value is not False}
 
 
 def parse_study(options: Mapping[str, Any], source: str | None = None) -> Study:
     """Check options from a file named `source`, or else from flags or keywords."""
-    keys = {key: key.lower().replace("-", "_") for key in options}
-    given = {_SYNONYMS.get(keys[key], keys[key]): value for key, value in given_in(options).items()}
+    given: dict[str, Any] = {}
+    for key, value in given_in(options).items():
+        if (name := _SYNONYMS.get(_as_key(key), _as_key(key))) in given:
+            raise InputError(f"{source or 'This'} gives {name} twice, once as {quote(key)}. Put all under one name.")
+        given[name] = value
     if isinstance(given.get("format"), int) and given["format"] > FORMAT:
         raise InputError(f"{source} has format {given['format']}, from a later halfmax. Upgrade to read it.")
     parts = {"data": (DataFile, 'file = "rates.csv"'), "models": (ModelChoice, 'law = "hill"')}
@@ -324,6 +330,8 @@ def parse_study(options: Mapping[str, Any], source: str | None = None) -> Study:
 
 
 def check_odds(odds: Mapping[str, float], names: list[str]) -> dict[str, float]:
+    if not isinstance(odds, Mapping):
+        raise InputError(f"The odds are {quote(odds)}. Give them by model, as in {{'hill': 0.2}}.")
     for name, value in odds.items():
         if name not in names:
             raise InputError(

@@ -17,6 +17,7 @@ from halfmax.data.units import Quantity
 from halfmax.errors import InputError, listing, quote
 from halfmax.inference.fit import Fit
 from halfmax.reporting.times_text import times_text
+from halfmax.workflow.validation import by_name, name_and_value
 from halfmax.workflow.writing import write_figure
 
 _MOST_WELLS = 100
@@ -114,7 +115,7 @@ def _other_conditions(fit: Fit, at: Mapping[str, str | float] | Sequence[str] | 
     data, columns = fit.data, [name for name in fit.columns if name != "substrate"]
     if fit.model.group:
         raise InputError(f"Times are for one {fit.model.group}. Choose it with --where, without --share.")
-    given = at if isinstance(at, Mapping) else dict(str(text).partition("=")[::2] for text in _listed(at))
+    given = at if isinstance(at, Mapping) else by_name(map(name_and_value, _listed(at)), "values for --at")
     found = {name: 0.0 for name in columns if name in ABSENT_IS_ZERO and data.varies(name)}
     for word, text in given.items():
         if (name := find_column(word, columns)) is None:
@@ -130,7 +131,7 @@ def _other_conditions(fit: Fit, at: Mapping[str, str | float] | Sequence[str] | 
 
 
 def _listed(given: Any) -> list[Any]:
-    return [] if given is None else [given] if isinstance(given, str | int | float) else list(given)
+    return [] if given is None else [given] if np.isscalar(given) else list(given)
 
 
 def _amount(text: str | float, option: str, unit: Any, of: str) -> float:

@@ -1,6 +1,6 @@
 """Checking options, from flags, keywords or a file, with errors in our own words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -34,6 +34,21 @@ def texts_of(given: Any) -> list[str] | None:
     return [given] if isinstance(given, str) else list(map(str, given)) if isinstance(given, list | tuple) else None
 
 
+def by_name[T](pairs: Iterable[tuple[str, T]], what: str) -> dict[str, T]:
+    """`dict`, except that a later value doesn't quietly replace another. `what` goes before the name in the error."""
+    found: dict[str, T] = {}
+    for name, value in pairs:
+        if found.setdefault(name, value) != value:
+            raise InputError(f"There are two {what} {name}. Keep one.")
+    return found
+
+
+def name_and_value(text: object) -> tuple[str, str]:
+    """Of `NAME=VALUE`."""
+    name, _, value = str(text).partition("=")
+    return name.strip(), value.strip()
+
+
 def validated[T: BaseModel](
     kind: type[T], given: Mapping[str, Any], source: str | None, parts: Mapping[str, tuple[Any, str]] = {}
 ) -> T:
@@ -42,13 +57,10 @@ def validated[T: BaseModel](
         return kind.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
-    path = [
-        part
-        for part in fault["loc"]
-        if isinstance(part, str) and part not in ("str", "float", "int") and "[" not in part
-    ]
+    is_unknown = fault["type"] == "extra_forbidden"
+    path = [*_names(fault["loc"][:-1]), str(fault["loc"][-1])] if is_unknown else _names(fault["loc"])
     place = f"{source}: {'.'.join(path)}" if source else "--" + path[0].replace("_", "-")
-    if fault["type"] == "extra_forbidden":
+    if is_unknown:
         known = (kind if len(path) == 1 else parts[path[0]][0]).model_fields
         raise InputError(f"{place} is not an option.{suggestion(path[-1], known)} The options are: {', '.join(known)}.")
     if fault["type"] == "value_error":
@@ -59,3 +71,8 @@ def validated[T: BaseModel](
         text.format_map(fault.get("ctx", {})) for start, text in _REMEDIES.items() if fault["type"].startswith(start)
     )
     raise InputError(f"{place} is {quote(fault['input'])}. {next(remedies, fault['msg'].replace('Input', 'It') + '.')}")
+
+
+def _names(place: Iterable[str | int]) -> list[str]:
+    """Among the options' names pydantic puts positions in lists, and the types of a union that it tried."""
+    return [part for part in place if isinstance(part, str) and part not in ("str", "float", "int") and "[" not in part]

@@ -12,7 +12,7 @@ from halfmax.arrays import Floats, Integers
 from halfmax.data.dataset import CONCENTRATIONS, REPEATS, SIGNAL, UNIT, Dataset, Status, number_levels, rows_by_label
 from halfmax.data.joining import with_curve_names
 from halfmax.data.wells import row_letters, well_column, well_name
-from halfmax.errors import InputError
+from halfmax.errors import InputError, printable
 from halfmax.reporting.figures.style import (
     BLUE,
     GREY,
@@ -25,7 +25,7 @@ from halfmax.reporting.figures.style import (
     new_figure,
     styled,
 )
-from halfmax.reporting.phrases import axis_label, printable, shortened
+from halfmax.reporting.phrases import axis_label, shortened
 
 _CONDITIONS = (*CONCENTRATIONS, "dose", "ligand", "ph")
 _PLATES = ((8, 12), (16, 24), (32, 48))

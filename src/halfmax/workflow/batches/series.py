@@ -17,6 +17,7 @@ from halfmax.data.reading import Source, to_csv
 from halfmax.data.selection import column_meant, split_by
 from halfmax.errors import InputError, plural, quote
 from halfmax.reporting.contents import Origin
+from halfmax.system import holds
 from halfmax.workflow.opening import STUDY_FILE, Job, open_job
 from halfmax.workflow.preparation import excluded_rows, selected_rows
 from halfmax.workflow.settling import settled
@@ -86,7 +87,7 @@ def open_input(source: Source | Sequence[Source], options: Mapping[str, Any]) ->
 
 def stored_inputs(folder: object) -> dict[str, Path]:
     """The studies in the result folder of several files, by their titles, which are those files' names."""
-    if not isinstance(folder, str | PathLike) or (Path(folder) / STUDY_FILE).exists():
+    if not isinstance(folder, str | PathLike) or holds(Path(folder), STUDY_FILE):
         return {}
     return {load_study(path).title or "": path for path in sorted(Path(folder).glob(f"{INPUTS}/*/{STUDY_FILE}"))}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from halfmax.data.cells import guard_text
-from halfmax.reporting.phrases import printable
+from halfmax.errors import printable
 
 type Row = dict[str, Any]
 type Sheet = tuple[list[str], Iterable[Row]]

@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -102,12 +102,11 @@ def aim_options(study: StudyFolder) -> dict[str, Any]:
 
 
 def aim_of(study: StudyFolder) -> Aim:
-    """Where nothing is typed, a campaign's own. A new goal leaves the old one's rules behind."""
-    typed, kept = aim_options(study), {}
-    if study.campaign:
-        last = aim_now(campaign_files.read_steps(study.campaign))
-        kept = last.model_dump(include=None if typed.get("goal", last.goal) == last.goal else {"wells", "candidates"})
-    return parse_aim(kept | typed)
+    """Where nothing is typed, a campaign's own. Its budget, typed or not, has paid for the rounds so far."""
+    if not study.campaign:
+        return parse_aim(aim_options(study))
+    *earlier, last = campaign_files.read_steps(study.campaign)
+    return aim_now([*earlier, replace(last, aim=last.aim.changed(aim_options(study)))])
 
 
 def write_round(study: StudyFolder, folder: Path) -> tuple[Path, dict[str, Any], str]:
