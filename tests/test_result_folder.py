@@ -9,8 +9,8 @@ import pytest
 from support import MM, RATES, curves, rates
 
 import halfmax as hm
+from halfmax.reporting.digits import rounded
 from halfmax.reporting.figures.bands import series_of
-from halfmax.reporting.phrases import rounded
 
 FORMULA = "rate = Vmax*substrate^n/(Kprime + substrate^n)"
 

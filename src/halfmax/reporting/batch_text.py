@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ import numpy as np
 from halfmax.analysis.findings import OF_NO_CONCERN
 from halfmax.errors import plural, printable
 from halfmax.inference.estimates import Estimate
-from halfmax.reporting.phrases import estimate_row, pretty_unit, rounded, shortened
+from halfmax.reporting.digits import rounded
+from halfmax.reporting.phrases import Row, estimate_row, pretty_unit, shortened
 from halfmax.reporting.terminal import table_text, wrapped
 
 type Record = Mapping[str, Any]
@@ -61,11 +62,12 @@ def summary_rows(records: Iterable[Record]) -> Iterator[dict[str, Any]]:
 
 def summary_headers(records: Iterable[Record]) -> list[str]:
     """The labels come first, and the findings last, whichever row has them first."""
-    headers: dict[str, int] = {}
+    labels: dict[str, None] = {}
+    every: dict[str, None] = {}
     for row in summary_rows(records):
-        labels = list(row).index("model")
-        headers |= {key: -(index < labels) for index, key in enumerate(row) if key not in headers}
-    return sorted(headers, key=(headers | {"findings": 1, "error": 2}).__getitem__)
+        labels |= dict.fromkeys(takewhile(lambda key: key != "model", row))
+        every |= dict.fromkeys(row)
+    return sorted(every, key=lambda key: (key not in labels, key == "error", key == "findings"))
 
 
 def _model_row(record: Record, model: Record, *, is_best: bool) -> dict[str, Any]:
@@ -154,9 +156,11 @@ class Overview:
         fitted, doubtful = len(self.names) - lost, len(self.flagged) - lost
         parts = [f"{fitted:,} of {len(self.names):,} series {'was' if fitted == 1 else 'were'} fitted"]
         parts += [f"{doubtful:,} of those are flagged" if doubtful > 1 else f"{doubtful or 'none'} of those is flagged"]
-        parts += [f"{failed:,} failed the diagnostics"] * bool(failed)
+        if failed:
+            parts.append(f"{failed:,} failed the diagnostics")
         leads = ", and ".join(f"{name} in {count:,}" for name, count in self.best.most_common())
-        return "; ".join(parts) + "." + f" The best model is {leads}." * (len({key[0] for key in self.ranked}) > 1)
+        has_rivals = len({model for model, _, _ in self.ranked}) > 1
+        return "; ".join(parts) + (f". The best model is {leads}." if has_rivals else ".")
 
     @property
     def samplers_sentence(self) -> str:
@@ -167,7 +171,7 @@ class Overview:
         )
 
 
-def constants_of(model: Record) -> list[Any]:
+def constants_of(model: Record) -> list[Row]:
     return [estimate_row(name, Estimate.of(model["parameters"][name])) for name in model["constants"]]
 
 

@@ -64,7 +64,7 @@ def _about_artefact(artefact: Artefact) -> tuple[list[str], str, dict[str, str]]
 
 def _range(reduction: Reduction) -> str:
     ends = f"from {reduction.low:g} to {reduction.high:g}" if reduction.low else f"under {reduction.high:g}"
-    return ends + " at the lowest level" * reduction.at_least
+    return f"{ends} at the lowest level" if reduction.at_least else ends
 
 
 def _for_terminal(name: str, lines: list[str], notes: str, meanings: dict[str, str]) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 from halfmax.analysis.predictive import HeldOutCheck, PosteriorCheck, PriorCheck
 from halfmax.data.dataset import Dataset
 from halfmax.errors import listing, plural, printable
-from halfmax.reporting.phrases import r_squared_text, rounded, unit_after
+from halfmax.reporting.digits import r_squared_text, rounded
+from halfmax.reporting.phrases import unit_after
 from halfmax.reporting.terminal import table_text
 
 _MOST_CURVES = 24

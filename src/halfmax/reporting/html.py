@@ -13,7 +13,7 @@ from halfmax.analysis.comparison import Ranking
 from halfmax.analysis.result import Result
 from halfmax.data.wells import well_column
 from halfmax.inference.fit import Fit
-from halfmax.reporting import campaign_text, check_text, methods, phrases, plan_text, ranking_text
+from halfmax.reporting import campaign_text, check_text, digits, methods, phrases, plan_text, ranking_text
 from halfmax.reporting.contents import Contents
 from halfmax.reporting.least_squares_text import beside_least_squares
 from halfmax.reporting.potency_text import is_taken_as_flat
@@ -59,19 +59,25 @@ def _figures() -> dict[str, object]:
     return {name: import_module(f"halfmax.reporting.figures.{name}") for name in names}
 
 
-@cache
-def environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("halfmax.reporting"),
+def templates_of(package: str) -> jinja2.Environment:
+    """All text is escaped, and a name that a template lacks is an error."""
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(package),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+@cache
+def environment() -> jinja2.Environment:
+    environment = templates_of("halfmax.reporting")
     environment.globals.update(
         beside_least_squares=beside_least_squares,
         campaign_text=campaign_text,
         checks=check_text,
+        digits=digits,
         is_taken_as_flat=is_taken_as_flat,
         methods=methods,
         phrases=phrases,

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from halfmax.analysis.finding import Finding
 from halfmax.analysis.least_squares import differences, least_squares
 from halfmax.inference.fit import Fit
-from halfmax.reporting.phrases import Row, estimate_row, mean_and_sd, rounded
+from halfmax.reporting.digits import mean_and_sd, rounded
+from halfmax.reporting.phrases import Row, estimate_row
 from halfmax.reporting.symbols import plain_symbol
 
 

@@ -29,51 +29,65 @@ _STARTS = {"offset": "a baseline for each curve", "p0": "a starting product for 
 
 def versions(result: Result) -> dict[str, str]:
     uses_nuts = any(fit.diagnostics.method == "nuts" for fit in result.values())
-    found = {name: version(name) for name in ("halfmax", "numpy", "scipy", "numba", *["nutpie"] * uses_nuts)}
+    found = {name: version(name) for name in ("halfmax", "numpy", "scipy", "numba")}
+    if uses_nuts:
+        found["nutpie"] = version("nutpie")
     return found | {"Python": platform.python_version()}
 
 
 def methods_paragraph(result: Result) -> str:
-    fit, ranking = result.best, result.ranking
-    how = "The rate law was integrated numerically. " * (
-        fit.data.has_curves and bool(fit.model.states) and not fit.model.is_scheme
-    )
-    errors = _ERRORS[fit.model.errors.name]
-    errors += ", and errors could build up along each dilution series" * (DILUTION in fit.problem.layout.blocks)
-    repeats = (
-        f" Constants could vary among {plural(fit.repeats, 'independent repeat')}, and typical values are reported."
-        if fit.repeats > 1
-        else " Intervals describe one experiment, and leave out variation between days." * bool(repeats_sentence(fit))
-    )
+    fit = result.best
+    sentences = [
+        f"The data ({extent_sentence(result)}) were analysed by Bayesian inference with halfmax {version('halfmax')}.",
+        *_model(fit),
+        *_choices(fit),
+        _priors(fit),
+        _sampling(fit),
+        "Constants are given as posterior medians with central 95% intervals.",
+        _comparison(result) if len(result) > 1 else "",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _model(fit: Fit) -> Iterator[str]:
+    yield f"The model was {_named(fit)}."
+    if fit.data.has_curves and fit.model.states and not fit.model.is_scheme:
+        yield "The rate law was integrated numerically."
+    dilution = ", and errors could build up along each dilution series" if DILUTION in fit.problem.layout.blocks else ""
+    yield f"{_ERRORS[fit.model.errors.name]}{dilution}."
+    if fit.repeats > 1:
+        repeats = plural(fit.repeats, "independent repeat")
+        yield f"Constants could vary among {repeats}, and typical values are reported."
+    elif repeats_sentence(fit):
+        yield "Intervals describe one experiment, and leave out variation between days."
+
+
+def _priors(fit: Fit) -> str:
     constants = {each.name for each in fit.model.parameters if each.role == "constant"}
-    constants -= {"ic50"} if is_taken_as_flat(fit) else set()
+    if is_taken_as_flat(fit):
+        constants.discard("ic50")
     priors = [
         f"{plain_symbol(label)} ~ {text}"
         for label, text, _ in prior_rows(fit.model)
         if label.partition("[")[0] in constants
     ]
-    sentences = [
-        f"The data ({extent_sentence(result)}) were analysed by Bayesian inference with halfmax {version('halfmax')}.",
-        f"The model was {_named(fit)}. {how}{errors}.{repeats}",
-        *_choices(fit),
-        f"The priors, in the units of the data, were {'; '.join(priors)}." * bool(priors),
-        _sampling(fit),
-        "Constants are given as posterior medians with central 95% intervals.",
-    ]
-    if len(result) > 1:
-        odds = "the prior odds " + ", ".join(f"{name} {each:g}" for name, each in ranking.odds.items())
-        rivals = ", ".join(
-            each.name if each.model.equation == fit.model.equation else _named(each)
-            for each in result.values()
-            if each is not fit
-        )
+    return f"The priors, in the units of the data, were {'; '.join(priors)}." if priors else ""
+
+
+def _comparison(result: Result) -> str:
+    fit, ranking = result.best, result.ranking
+    rivals = ", ".join(
+        each.name if each.model.equation == fit.model.equation else _named(each)
+        for each in result.values()
+        if each is not fit
+    )
+    odds = ", ".join(f"{name} {each:g}" for name, each in ranking.odds.items())
+    text = f"The model was compared with {rivals} by marginal likelihood, under "
+    text += f"the prior odds {odds}" if odds else "equal prior odds"
+    if ranking.predictions():
         unit = "curve" if fit.data.has_curves else "rate"
-        check = f", and checked by leaving out one {unit} at a time (PSIS-LOO; Vehtari, Gelman and Gabry, 2017)"
-        sentences.append(
-            f"The model was compared with {rivals} by marginal likelihood, under "
-            f"{odds if ranking.odds else 'equal prior odds'}{check * bool(ranking.predictions())}."
-        )
-    return " ".join(filter(None, sentences))
+        text += f", and checked by leaving out one {unit} at a time (PSIS-LOO; Vehtari, Gelman and Gabry, 2017)"
+    return f"{text}."
 
 
 def _choices(fit: Fit) -> Iterator[str]:
@@ -91,11 +105,8 @@ def _choices(fit: Fit) -> Iterator[str]:
         own = [
             plain_symbol(each.name) for each in model.parameters if (each.role, each.per) == ("constant", model.group)
         ]
-        yield (
-            f"The data of every {model.group} were fitted together"
-            + f", each with its own {listing(own, 50)}" * bool(own)
-            + "."
-        )
+        apart = f", each with its own {listing(own, 50)}" if own else ""
+        yield f"The data of every {model.group} were fitted together{apart}."
     if varying := varying_by_curve(fit):
         yield f"Each curve had its own {listing(map(plain_symbol, varying), 50)}, and typical values are reported."
     terms = {each.name for each in model.parameters} | {each.name for each in model.effects}
@@ -119,5 +130,5 @@ def _sampling(fit: Fit) -> str:
         method += f"{found.rhat:.3f}, {plural(found.divergences or 0, 'divergence')})"
     else:
         method = f"adaptive importance sampling ({size}, Pareto k {found.pareto_k:.2f})"
-    failed = " The fit FAILED its diagnostics, and its numbers must not be published." * (not found.passed)
+    failed = "" if found.passed else " The fit FAILED its diagnostics, and its numbers must not be published."
     return f"The posterior was sampled by {method}, with seed {fit.settings.seed}.{failed}"

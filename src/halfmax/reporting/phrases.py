@@ -23,6 +23,7 @@ from halfmax.models.model import Model
 from halfmax.models.noise import DESCRIPTIONS
 from halfmax.models.priors import Prior
 from halfmax.models.sharing import FOLD
+from halfmax.reporting.digits import mean_and_sd, r_squared_text, rounded
 from halfmax.reporting.potency_text import lacks_ic50
 from halfmax.reporting.symbols import plain_symbol
 
@@ -44,29 +45,6 @@ class Row:
     unit: str
 
 
-def rounded(value: float, error: float) -> str:
-    """The value to the second significant digit of its error, and to at least two digits of its own."""
-    if value == 0 or not math.isfinite(value) or not 0 < error < math.inf:
-        return f"{value:.6g}"
-    size = math.floor(math.log10(abs(value)))
-    last = min(math.floor(math.log10(error)) - 1, size - 1)
-    if -5 < size < 6:
-        return f"{round(value, -last):.{max(0, -last)}f}"
-    return _as_power(value, size - last)
-
-
-def mean_and_sd(mean: float, sd: float) -> str:
-    if 1e-4 < sd < 1e5 and abs(mean) < 1e6:
-        places = 1 - math.floor(math.log10(sd))
-        return " ± ".join(f"{round(value, places):z.{max(0, places)}f}" for value in (mean, sd))
-    shown = rounded(mean, sd)
-    return f"{shown} ± {_as_power(sd, 1) if 'e' in shown and sd else rounded(sd, sd)}"
-
-
-def _as_power(value: float, decimals: int) -> str:
-    return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", f"{value:.{decimals}e}")
-
-
 def shortened(label: str, most: int = 26) -> str:
     return printable(label if len(label) <= most else label[: most - 1] + "…")
 
@@ -81,9 +59,13 @@ def unit_after(unit: Unit | None) -> str:
     return f" {pretty_unit(unit_text(unit))}".rstrip()
 
 
+def with_unit(label: str, unit: str | None) -> str:
+    """As an axis or a header has it."""
+    return f"{label} ({pretty_unit(unit.strip())})" if unit else label
+
+
 def axis_label(data: Dataset, name: str) -> str:
-    unit = pretty_unit(unit_text(data.signals[name] if name in data.signals else data.unit(name)))
-    return name.replace("_", " ") + (f" ({unit})" if unit else "")
+    return with_unit(name.replace("_", " "), unit_text(data.signals[name] if name in data.signals else data.unit(name)))
 
 
 def estimate_row(name: str, estimate: Estimate, factor: float = 1.0, unit: str | None = None) -> Row:
@@ -171,12 +153,10 @@ def curve_table(fit: Fit, r_squared: RSquared) -> tuple[list[str], list[list[str
             ]
     for name, draws in fit.wells(draws=_WELL_DRAWS if fit.model.effects else None).items():
         if name not in _MINOR_EFFECTS:
-            unit = pretty_unit(units[name])
-            header = (
-                f"{name.removeprefix('well_')} ×"
-                if name.startswith("well_")
-                else f"{name.removeprefix('curve_')} ({unit})".removesuffix(" ()")
-            )
+            if name.startswith("well_"):
+                header = f"{name.removeprefix('well_')} ×"
+            else:
+                header = with_unit(name.removeprefix("curve_"), units[name])
             spreads = zip(draws.mean(axis=0), draws.std(axis=0), strict=True)
             columns[header] = [mean_and_sd(mean, sd) for mean, sd in spreads]
     columns["R²"] = [r_squared_text(share) for share in r_squared.by_curve.values()]
@@ -213,12 +193,6 @@ def budget_sentence(budget: Mapping[str, Budget] | None) -> str:
     return f"Uncertainty from reading noise, {sources}: {parts}. {advice}"
 
 
-def r_squared_text(share: float | None) -> str:
-    if share is None:
-        return "-"
-    return f"{share:z.{int(np.clip(1 - math.floor(math.log10(max(1 - share, 1e-12))), 3, 8))}f}"
-
-
 def subtitle(fit: Fit) -> str:
     """The equation, and for a user's own the names in it that were taken from the table and not fitted."""
     parts = [fit.model.equation] if fit.model.equation != fit.name and not fit.model.is_scheme else []
@@ -240,16 +214,13 @@ def extent_sentence(result: Result) -> str:
         curves = len(np.unique(fit.problem.tracks.well_of_row[data.fitted]))
         what = f"{plural(count, 'reading')} in {plural(curves, 'curve')}"
     ranges = []
-    for name in (
-        name
-        for name in ("substrate", "substrate_b", "inhibitor", "dose", "ligand", "time")
-        if name in data.columns and (data.has_curves or name != "time")
-    ):
-        if name not in (*fit.columns, "time", "substrate", "inhibitor"):
+    for name in ("substrate", "substrate_b", "inhibitor", "dose", "ligand", "time"):
+        matters = data.has_curves if name == "time" else name in (*fit.columns, "substrate", "inhibitor")
+        if not matters or name not in data.columns:
             continue
         values = data.numbers(name)[data.fitted]
         span = f"{values.min():.4g}" + (f" to {values.max():.4g}" if np.ptp(values) else "")
-        ranges.append(f", {name.replace('_', ' ')} {span} {pretty_unit(unit_text(data.unit(name)))}".rstrip())
+        ranges.append(f", {name.replace('_', ' ')} {span}{unit_after(data.unit(name))}")
     skipped = int(np.sum(data.status == Status.SKIPPED))
     outside = f"; {skipped:,} outside the time window left out" if skipped else ""
     outside += f"; {plural(data.unselected, 'row')} left out by choice" if data.unselected else ""
@@ -258,7 +229,7 @@ def extent_sentence(result: Result) -> str:
 
 def errors_phrase(fit: Fit) -> str:
     has_dilution = DILUTION in fit.parameters and bool(fit.parameters[DILUTION].median)
-    return DESCRIPTIONS[fit.model.errors.name] + ", and dilution errors" * has_dilution
+    return DESCRIPTIONS[fit.model.errors.name] + (", and dilution errors" if has_dilution else "")
 
 
 def data_sentence(result: Result) -> str:
@@ -269,7 +240,7 @@ def data_sentence(result: Result) -> str:
 def repeats_sentence(fit: Fit) -> str:
     if not fit.model.repeats:
         is_assay = fit.data.response in ("rate", "response", "product") or bool(fit.model.effects)
-        return "One independent repeat, so the intervals leave out how days differ." * is_assay
+        return "One independent repeat, so the intervals leave out how days differ." if is_assay else ""
     unit = fit.model.repeats[0]
     return f"{plural(fit.repeats, 'independent repeat')}: the constants are those of a typical {unit}."
 
@@ -280,9 +251,9 @@ def diagnostics_sentence(diagnostics: Diagnostics) -> str:
         text = f"NUTS, R-hat {diagnostics.rhat:.3f}, {sizes}, {plural(diagnostics.divergences or 0, 'divergence')}"
     else:
         text = f"importance sampling, {sizes}, Pareto k {math.floor(100 * (diagnostics.pareto_k or 0)) / 100:.2f}"
-    return text + f"; the solver rejected {plural(diagnostics.solver_failures, 'point')}" * bool(
-        diagnostics.solver_failures
-    )
+    if diagnostics.solver_failures:
+        text += f"; the solver rejected {plural(diagnostics.solver_failures, 'point')}"
+    return text
 
 
 def prior_rows(model: Model) -> list[tuple[str, str, str]]:

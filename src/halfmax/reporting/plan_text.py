@@ -11,7 +11,8 @@ from halfmax.data.dataset import Dataset
 from halfmax.designing.goal import Goal
 from halfmax.designing.proposal import Plan
 from halfmax.designing.stopping import NO_PRECISION, Decision
-from halfmax.reporting.phrases import axis_label, mean_and_sd, unit_after
+from halfmax.reporting.digits import mean_and_sd
+from halfmax.reporting.phrases import axis_label, unit_after
 from halfmax.reporting.symbols import plain_symbol
 from halfmax.reporting.terminal import table_text, wrapped
 
@@ -44,9 +45,10 @@ def invitation(plan: Plan, result: Result, *, in_campaign: bool) -> str:
     question, lead = plan.question, ""
     if question.parameter and not in_campaign:
         known = question.decision.reason.removesuffix(f", {NO_PRECISION}")
-        lead = "No more wells are needed to choose among these models. " * (len(result) > 1)
         if result.best.name in result.ranking.misfitting:
             lead = "Deal with the findings first, since more wells won't mend a misfit. "
+        elif len(result) > 1:
+            lead = "No more wells are needed to choose among these models. "
         lead += f"So far {known}. "
     return as_in_a_paper(lead + _introduction(plan, result.data), plan)
 

@@ -46,13 +46,9 @@ def standing(ranking: Ranking, name: str) -> str:
         if verdict.strength == "indistinguishable":
             return "leads"
         return "best" if (ranking.probabilities or {})[name] >= 0.5 else "simplest that will do"
-    return (
-        "excluded"
-        if name in verdict.excluded
-        else "differs too little to matter"
-        if name in verdict.counted_with
-        else "possible"
-    )
+    if name in verdict.excluded:
+        return "excluded"
+    return "differs too little to matter" if name in verdict.counted_with else "possible"
 
 
 def by_standing(result: Result) -> list[str]:
@@ -71,7 +67,8 @@ def unit_conditions(result: Result) -> tuple[str, Floats] | None:
         level = np.unique(values[name], return_inverse=True)[1]
         return float(np.sum(np.bincount(level, gaps - gaps.mean()) ** 2 / np.bincount(level)) / (level.max() + 1))
 
-    return next(((name, values[name]) for name in sorted(values, key=explained, reverse=True)), None)
+    name = max(values, key=explained, default=None)
+    return None if name is None else (name, values[name])
 
 
 def where_sentence(result: Result) -> str:

@@ -67,4 +67,4 @@ def _span(data: Dataset, name: str) -> str:
     if levels.dtype == object:
         return ", ".join(levels[:6]) + unit_after(data.unit(name))
     ends = " to ".join(dict.fromkeys(f"{each:.4g}" for each in levels[[0, -1]])) + unit_after(data.unit(name))
-    return ends + f", {len(levels)} levels" * (len(levels) > 2)
+    return f"{ends}, {len(levels)} levels" if len(levels) > 2 else ends

@@ -38,7 +38,7 @@ def _parts(label: str) -> tuple[list[str], str]:
     is_fold = bool(bracket) and name.endswith(FOLD)
     name = name.removesuffix(FOLD) if is_fold else name
     parts = name.split("_over_")
-    after = " fold" * is_fold + f" {bracket}{level}".rstrip()
+    after = (" fold" if is_fold else "") + f" {bracket}{level}".rstrip()
     return (parts if all(part in _SYMBOLS for part in parts) else [name]), after
 
 

@@ -17,6 +17,7 @@ from halfmax.analysis.verdicts import predictive_sentence, verdict_sentence
 from halfmax.errors import printable
 from halfmax.inference.sample import Progress, silent
 from halfmax.reporting import phrases
+from halfmax.reporting.digits import r_squared_text
 from halfmax.reporting.ranking_text import ranking_table, where_sentence
 
 _MOST_CURVES = 24
@@ -46,7 +47,7 @@ def render(result: Result) -> Group:
             errors = f"{phrases.plate_sentence(fit)} {phrases.budget_sentence(result.error_budget[name])}"
             parts.append(Padding(plain(errors, "dim"), (0, 0, 0, 2), expand=False))
         verdict = "Passed" if fit.diagnostics.passed else "FAILED"
-        share = phrases.r_squared_text(result.r_squared[name].overall)
+        share = r_squared_text(result.r_squared[name].overall)
         summary = f"R² {share}. {verdict}: {phrases.diagnostics_sentence(fit.diagnostics)}."
         parts.append(Padding(plain(summary, "dim" if fit.diagnostics.passed else "red"), (0, 0, 0, 2), expand=False))
     return Group(*parts, *_findings(result.findings))

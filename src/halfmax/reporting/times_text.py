@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from halfmax.analysis.timing import Target, Time, product_and_time_units
 from halfmax.errors import printable
 from halfmax.inference.fit import Fit
-from halfmax.reporting.phrases import rounded, unit_after
+from halfmax.reporting.digits import rounded
+from halfmax.reporting.phrases import unit_after
 
 _WINDOWS = {
     "stabilising": "it falls in the start that the fit left out, where the model may not hold.",
@@ -25,7 +26,8 @@ def times_text(
 ) -> str:
     product, clock = (unit_after(unit) for unit in product_and_time_units(fit.data, target.signal))
     unit = unit_after(fit.data.unit("substrate")) if "substrate" in fit.columns else ""
-    goal = f"{'fall to ' * target.falling}{target.amount:g}{product} of {target.signal.replace('_', ' ')}"
+    way = "fall to " if target.falling else ""
+    goal = f"{way}{target.amount:g}{product} of {target.signal.replace('_', ' ')}"
     lines = [f"Time to {goal}, by {fit.name}: median and 95% interval"]
     new = "well" if target.signal == "product" else "curve"
     lines += [

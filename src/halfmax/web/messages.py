@@ -54,7 +54,8 @@ def _cause(fault: Fault, draft: Draft) -> str:
     named = [name for flag in _FLAG.finditer(fault.message) if (name := _field(flag)) in _LABELS]
     if fault.field.startswith("round"):
         named = [f"round_{name}" for name in named if f"round_{name}" in LABELS or name == "layout"]
-        named = ["round_layout"] * ("its layout" in fault.message) + named
+        if "its layout" in fault.message:
+            named = ["round_layout", *named]
     elif "odds on" in fault.message:
         named = ["odds", *named]
     elif re.search(r"\bpriors?\b", fault.message):
@@ -62,7 +63,8 @@ def _cause(fault: Fault, draft: Draft) -> str:
         named = [f"prior:{word}" for word in words if draft.typed(f"prior:{word}")] + named
     if not named:
         # A column that is lacking is quoted, without the option that asked for it.
-        prefix, quoted = "round_" * fault.field.startswith("round"), re.findall(r"has no column '(.+?)'", fault.message)
+        prefix = "round_" if fault.field.startswith("round") else ""
+        quoted = re.findall(r"has no column '(.+?)'", fault.message)
         asking = (prefix + name for name in ("by", "exclude", "where"))
         named = [name for name in asking if any(column in draft.typed(name) for column in quoted)]
     if fault.field == "models" and not named:

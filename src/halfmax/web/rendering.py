@@ -7,6 +7,7 @@ import jinja2
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from halfmax.data.tables import MAX_BYTES
+from halfmax.reporting.html import templates_of
 from halfmax.reporting.phrases import pretty_unit
 from halfmax.web.fields import SECTIONS
 from halfmax.web.guard import TOO_LARGE
@@ -27,13 +28,7 @@ def render(template: str, status: int = 200, /, **context: object) -> HTMLRespon
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("halfmax.web"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of("halfmax.web")
     environment.globals.update(address=address, sections=SECTIONS, most_bytes=MAX_BYTES, too_large=TOO_LARGE)
     environment.filters.update(
         reworded=reworded, unit=pretty_unit, model_title=_model_title, typed=lambda name, draft: draft.typed(name)

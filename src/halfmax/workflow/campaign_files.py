@@ -79,8 +79,9 @@ def step_folder(folder: Path, number: int) -> Path:
 
 def step_folders(folder: Path) -> list[Path]:
     found = {int(path.name[5:]): path for path in folder.glob("step-*") if re.fullmatch(r"step-\d+", path.name)}
-    for number in set(range(1, max(found, default=0))) - set(found):
-        raise InputError(f"The campaign in {folder} has lost step-{number:03}. Put it back from a copy.")
+    for number in range(1, max(found, default=0)):
+        if number not in found:
+            raise InputError(f"The campaign in {folder} has lost step-{number:03}. Put it back from a copy.")
     return [found[number] for number in sorted(found)]
 
 

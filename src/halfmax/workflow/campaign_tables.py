@@ -145,6 +145,6 @@ def _settled(study: Study, table: Dataset) -> tuple[Study, Dataset, Calibration]
 
 def _stored(study: Study, table: Dataset) -> tuple[Study, Dataset]:
     """A file doesn't keep the count of rows left out, and new wells have no sd to fill in."""
-    left_out = [f"Left out by choice: {plural(table.unselected, 'row')}."] * bool(table.unselected)
+    left_out = [f"Left out by choice: {plural(table.unselected, 'row')}."] if table.unselected else []
     study = study.model_copy(update={"where": [], "exclude": [], "notes": [*study.notes, *left_out]})
     return study, replace(table.without("rate_sd"), unselected=0, notes=())

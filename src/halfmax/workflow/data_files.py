@@ -22,8 +22,9 @@ from halfmax.workflow.study import DataFile
 def read_files(files: Sequence[DataFile], folder: Path, roles: Roles, layout: Layout | None = None) -> Dataset:
     """Each file's curves stay its own. Where a file doesn't name them, or another uses the name, it lends its own."""
     paths = [folder / each.file for each in files]
-    for path in (path for path, count in Counter(path.resolve() for path in paths).items() if count > 1):
-        raise InputError(f"The study lists {path.name} twice, which would count its readings double. Remove one.")
+    for path, count in Counter(path.resolve() for path in paths).items():
+        if count > 1:
+            raise InputError(f"The study lists {path.name} twice, which would count its readings double. Remove one.")
     tables = [
         _with_settings(read_as(path, replace(roles, columns=each.columns or roles.columns)), each)
         for path, each in zip(paths, files, strict=True)
@@ -32,10 +33,9 @@ def read_files(files: Sequence[DataFile], folder: Path, roles: Roles, layout: La
     tables = [with_layout(table, layout) if layout else table for table in tables]
     if len(tables) == 1:
         return tables[0]
-    for table in (
-        table for table in tables if (table.response, table.has_curves) != (tables[0].response, tables[0].has_curves)
-    ):
-        raise InputError(f"{tables[0].source} and {table.source} hold different kinds of reading. Fit them apart.")
+    for table in tables:
+        if (table.response, table.has_curves) != (tables[0].response, tables[0].has_curves):
+            raise InputError(f"{tables[0].source} and {table.source} hold different kinds of reading. Fit them apart.")
     _check_units(tables)
     stems = [path.stem for path in paths]
     stems = stems if len(set(stems)) == len(stems) else [each.file for each in files]

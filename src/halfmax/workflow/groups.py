@@ -37,17 +37,19 @@ def ways_of_sharing(study: Study, models: list[Model], data: Dataset) -> list[Mo
     wanted = shared_names(study)
     constants = [[each.name for each in model.parameters if each.role == "constant"] for model in models]
     known = list(dict.fromkeys(name for names in constants for name in names))
-    for name in (name for name in wanted if name not in (AUTO, *map(str.lower, known))):
-        raise InputError(
-            f"--share {quote(name)} is fitted by no model.{suggestion(name, known)} "
-            f"Choose from {listing([AUTO, *known])}."
-        )
+    for name in wanted:
+        if name not in (AUTO, *map(str.lower, known)):
+            raise InputError(
+                f"--share {quote(name)} is fitted by no model.{suggestion(name, known)} "
+                f"Choose from {listing([AUTO, *known])}."
+            )
     ways: list[Model] = []
     for model, names in zip(models, constants, strict=True):
-        for name in set(wanted) - {AUTO, *map(str.lower, names)}:
-            raise InputError(
-                f"{model.name} has no {name} to share, so it would win by sharing less. Fit it separately."
-            )
+        for name in wanted:
+            if name not in (AUTO, *map(str.lower, names)):
+                raise InputError(
+                    f"{model.name} has no {name} to share, so it would win by sharing less. Fit it separately."
+                )
         always = [name for name in names if name.lower() in wanted]
         open_ones = [name for name in names if name not in always] if AUTO in wanted else []
         if 2 ** len(open_ones) + len(ways) > MAX_MODELS:

@@ -31,11 +31,12 @@ def roles_for(models: Sequence[Law | Scheme]) -> Roles:
     """How to read the table that all these are fitted to."""
     if not (own := [each.roles for each in models if isinstance(each, Scheme)]):
         return Roles()
-    for other in (other for other in own if set(other.observed) != set(own[0].observed)):
-        raise InputError(
-            f"One model observes {listing(own[0].observed)} and another {listing(other.observed)}. Models that are "
-            "compared must observe the same columns."
-        )
+    for other in own:
+        if set(other.observed) != set(own[0].observed):
+            raise InputError(
+                f"One model observes {listing(own[0].observed)} and another {listing(other.observed)}. Models that are "
+                "compared must observe the same columns."
+            )
     names = frozenset().union(*(each.names for each in own), USUAL_SPECIES.values() if len(own) < len(models) else ())
     kept = frozenset().union(*(each.kept for each in own))
     return replace(own[0], names=names, kept=kept, is_clock=all(each.is_clock for each in own))

@@ -1,6 +1,5 @@
 """From what the user gave to a study and its table, with its layout, blanks and standards put to use."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -72,9 +71,9 @@ def _opened(source: Source, typed: Study) -> Job:
     # With other models, some of the study's priors may have nothing left to apply to.
     reshaped = given.model_fields_set & {"models", "errors", "p0", "offset"}
     optional = frozenset(set(study.priors) - set(given.priors) if reshaped else ())
+    files = [DataFile(file=study.data)] if isinstance(study.data, str) else study.data
     if given.models:
         study = study.model_copy(update={"odds": _odds_on(given.models, study.odds)})
-    files = [DataFile(file=study.data)] if isinstance(study.data, str) else study.data
     study, inputs = study.overridden_by(given), [path, *(path.parent / each.file for each in files), *inputs]
     table = read_files(files, path.parent, study.roles, read_layout(Path(study.layout)) if study.layout else None)
     return _job(study, table, [*inputs, *model_files], optional)
@@ -99,7 +98,7 @@ def _job(study: Study, table: Dataset, inputs: list[Path], optional_priors: froz
     inputs, rejected = [*inputs, Path(study.layout)] if study.layout else inputs, table.rejected
     study, table = _before_corrections(_with_unfitted_wells(study, table), table)
     chosen = [name for test in (*study.where, *study.exclude) for name in columns_tested(table, test) if name]
-    table, bench = corrected(table, study.bench, [*re.split("[+,]", study.by or ""), *chosen])
+    table, bench = corrected(table, study.bench, [*study.by_words, *chosen])
     notes = list(dict.fromkeys([*study.notes, *table.notes]))
     study = study.as_read.model_copy(update={**asdict(bench), "notes": notes})
     return Job(
@@ -140,8 +139,11 @@ def _before_corrections(study: Study, table: Dataset) -> tuple[Study, Dataset]:
         return study, table
     of_wells = {"curve", "well", "time", "day", "plate", ROLE}
     early = [test for test in study.exclude if set(columns_tested(table, test)) <= of_wells]
-    table = selected(table, [], early).noted(*[f"Left out by choice: {listing(early)}."] * bool(early))
-    changes: dict[str, Any] = {"exclude": [test for test in study.exclude if test not in early]} if early else {}
+    table = selected(table, [], early)
+    changes: dict[str, Any] = {}
+    if early:
+        table = table.noted(f"Left out by choice: {listing(early)}.")
+        changes["exclude"] = [test for test in study.exclude if test not in early]
     if roles & {HIGH, LOW} and table.has_curves:
         table, changes = within_times(table, study.skip, study.until), changes | {"skip": None, "until": None}
     return study.model_copy(update=changes), table
@@ -150,8 +152,8 @@ def _before_corrections(study: Study, table: Dataset) -> tuple[Study, Dataset]:
 def converted(source: Source, options: Mapping[str, Any]) -> Dataset:
     """A signal that nothing calibrates stays as it was read, since its gain is a part of the fit."""
     job = open_job(source, options)
-    for group in job.table.rejected:
-        raise InputError(group.reason)
+    if job.table.rejected:
+        raise InputError(job.table.rejected[0].reason)
     is_asked = is_to_change(job.study, job.table)
     study, table = settled(job.study, job.table) if is_asked else (job.study, job.table)
     return selected(table, study.where, study.exclude).noted(*study.notes)

@@ -45,6 +45,6 @@ def _flags(typed: Study) -> Iterator[str]:
         elif isinstance(value, dict):
             value = [f"{key}={each}" for key, each in value.items()]
         if isinstance(value, bool):
-            yield from [flag] * value
+            yield from [flag] if value else []
         else:
             yield from (part for each in (value if isinstance(value, list) else [value]) for part in (flag, str(each)))

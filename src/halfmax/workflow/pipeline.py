@@ -96,8 +96,9 @@ class BayesianDiscoveryPipeline:
 
     def accept(self, *names: str) -> Self:
         """Rank these models even if they fail their diagnostics, as you may after looking into a stray divergence."""
-        for name in set(names) - set(self.model_names):
-            raise InputError(f"There is no model {quote(name)}. There are: {listing(self.model_names)}.")
+        for name in names:
+            if name not in self.model_names:
+                raise InputError(f"There is no model {quote(name)}. There are: {listing(self.model_names)}.")
         self._accepted.update(names)
         self._ranked = self.comparison = None
         return self
@@ -130,8 +131,9 @@ class BayesianDiscoveryPipeline:
         other column. Candidates may be a dictionary of arrays. The options `goal`, `wells`, `cost`, `value`, `budget`
         and `precision` are those of `design`. One point's gain is a quadrature; `n_simulations` serves several.
         """
-        for name in {"candidates", "signal"} & set(aim):
-            raise InputError(f"design_next takes no {name}. Give the candidates as candidate_points.")
+        for name in ("candidates", "signal"):
+            if name in aim:
+                raise InputError(f"design_next takes no {name}. Give the candidates as candidate_points.")
         wanted, hypotheses = parse_aim(aim), self._hypotheses()
         if not isinstance(n_simulations, int | np.integer) or n_simulations < 1:
             raise InputError(f"n_simulations is {quote(n_simulations)}. Give a whole number from 1 up, such as 200.")

@@ -79,8 +79,11 @@ def with_rows(data: Mapping[str, Any], rows: Mapping[str, Any]) -> dict[str, Any
     ):
         raise InputError(f"Give new values for the data's columns ({listing(columns_of(data))}), all of one length.")
     count, length = len(next(iter(new.values()))), lengths.pop()
-    for name in (name for name, each in data.items() if getattr(each, "ndim", 0) > 1 and len(each) == length):
-        raise InputError(f"{quote(name)} is a matrix with a row for each reading. To add rows, give its columns apart.")
+    for name, each in data.items():
+        if getattr(each, "ndim", 0) > 1 and len(each) == length:
+            raise InputError(
+                f"{quote(name)} is a matrix with a row for each reading. To add rows, give its columns apart."
+            )
     for name in (name for name in columns_of(data, length) if name not in new):
         if len(np.unique(data[name])) > 1:
             raise InputError(f"The new rows have no {quote(name)}. Give a value of it for each.")

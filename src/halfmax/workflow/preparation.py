@@ -60,9 +60,9 @@ def prepare_settled(study: Study, table: Dataset, optional_priors: Collection[st
     data = _with_added_product(data, laws)
     if study.is_joint and study.by:
         data = replace(data, groups=(column_meant(data, study.by),))
-    for column in pooled_incubations(study, data)[:1]:
+    if pooled := pooled_incubations(study, data):
         raise InputError(
-            f"{data.source} has several values of {column}, and an IC50 holds for one. Choose one with --where, fit "
+            f"{data.source} has several values of {pooled[0]}, and an IC50 holds for one. Choose one with --where, fit "
             "each with --by, or fit them all with a scheme and its protocol."
         )
     tracks = Tracks.of(data)
@@ -155,12 +155,13 @@ def _used_priors(
 ) -> dict[str, str | float]:
     known = list(dict.fromkeys(name for model in models for name in model.settable))
     used = {name: spec for name, spec in priors.items() if name.lower().partition("[")[0] in map(str.lower, known)}
-    for name in set(priors) - set(used) - set(optional):
-        raise InputError(
-            f"There is a prior on {quote(name)}, but no model fits such a parameter.{suggestion(name, known)} "
-            f"Priors can be set on {listing(known, 20)}."
-            + (" With --errors constant, p0 and offset are parameters too." if models[0].effects else "")
-        )
+    for name in priors:
+        if name not in used and name not in optional:
+            raise InputError(
+                f"There is a prior on {quote(name)}, but no model fits such a parameter.{suggestion(name, known)} "
+                f"Priors can be set on {listing(known, 20)}."
+                + (" With --errors constant, p0 and offset are parameters too." if models[0].effects else "")
+            )
     return used
 
 

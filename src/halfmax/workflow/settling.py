@@ -59,7 +59,7 @@ def _check_layout(study: Study, table: Dataset) -> None:
     """The user's own models may use any column, and may allow for conversion."""
     rows, laws = selected(table, study.where, study.exclude), [each.parsed for each in study.models]
     own = [line for law in laws if isinstance(law, Scheme) or not law.built_in for line in law.lines]
-    groups = [find_column(word, table.names) or "" for word in re.split("[+,]", study.by or "")]
+    groups = [find_column(word, table.names) or "" for word in study.by_words]
     used = {*re.findall(r"\w+", " ".join(own).lower()), *groups, APPARENT_COFACTOR}
     check_concentrations_have_parts(rows, used, needs_substrate=not own or is_raw(study, table))
     if not own:

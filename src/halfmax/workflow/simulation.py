@@ -109,7 +109,8 @@ def simulated(
         readings = _curves(problem.explicit, faults, rng)
     else:
         readings = _plain(problem, faults, kind, rng) if problem.model.is_scheme else _rates(problem, faults, rng)
-    for row in np.flatnonzero(~np.isfinite(readings))[:1]:
+    if not np.isfinite(readings).all():
+        row = int(np.isfinite(readings).argmin())
         raise InputError(f"The model has no finite value at {table.place(row)}. Check the formula and its values.")
     return table.with_column(table.response, readings, table.unit(table.response))
 
@@ -185,7 +186,7 @@ def _plain(problem: Problem, faults: Imperfections, errors: str | None, rng: np.
     if errors in ("log-normal", "negative-binomial") and not faults.proportional_noise:
         raise InputError(f"Say how much {errors} readings scatter, as in --proportional-noise 20%.")
     table, values = problem.dataset, problem.sample_prior(1, rng)[0]
-    for block in (block for name, block in problem.layout.blocks.items() if name == "offset"):
+    if (block := problem.layout.blocks.get("offset")) is not None:
         values[block.positions] = 0
     expected = problem.predict(values)
     if errors in COUNTS:

@@ -219,7 +219,7 @@ class Study(_Priors, _Columns):
     @property
     def roles(self) -> Roles:
         options = {name: getattr(self, name) for name in READING_OPTIONS}
-        apart_by = tuple(re.split("[+,]", self.by)) if self.by and not self.is_joint else ()
+        apart_by = () if self.is_joint else self.by_words
         return replace(roles_for([each.parsed for each in self.models]), apart_by=apart_by, **options)
 
     @property
@@ -259,6 +259,11 @@ class Study(_Priors, _Columns):
     @property
     def assay(self) -> Assay:
         return Assay(self.mechanism, self.assay_substrate, self.km)
+
+    @property
+    def by_words(self) -> tuple[str, ...]:
+        """The columns of `by`, as they were typed."""
+        return tuple(re.split("[+,]", self.by)) if self.by else ()
 
     @property
     def is_joint(self) -> bool:

@@ -125,8 +125,11 @@ def _other_conditions(fit: Fit, at: Mapping[str, str | float] | Sequence[str] | 
         found[name] = Quantity.parse(text, f"--at {word}", "10nM", concentration=True).in_unit(data.unit(name), name)
         if found[name] < 0 and name in CONCENTRATIONS:
             raise InputError(f"--at {word} is {quote(text)}. Give an amount from zero up.")
-    for name in (name for name in columns if name not in found and data.varies(name)):
-        raise InputError(f"The time depends on {name}, which varies in {data.source}. Give it, as in --at {name}=1.")
+    for name in columns:
+        if name not in found and data.varies(name):
+            raise InputError(
+                f"The time depends on {name}, which varies in {data.source}. Give it, as in --at {name}=1."
+            )
     return found
 
 

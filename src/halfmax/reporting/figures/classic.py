@@ -5,10 +5,11 @@ from matplotlib.figure import Figure
 
 from halfmax.errors import InputError
 from halfmax.inference.fit import Fit
+from halfmax.inference.sample import evenly
 from halfmax.reporting.figures import marks
 from halfmax.reporting.figures.bands import series_of, x_column
 from halfmax.reporting.figures.style import GREY, curve_colours, grid
-from halfmax.reporting.phrases import axis_label, unit_after
+from halfmax.reporting.phrases import axis_label, unit_after, with_unit
 
 _MOST_SELWYN_PANELS = 6
 
@@ -61,7 +62,7 @@ def selwyn_figure(fit: Fit) -> Figure:
     """Product against enzyme × time. The curves of a stable enzyme coincide; a dying one's fall short at low enzyme."""
     if not (sets := list(selwyn_sets(fit).items())):
         raise InputError("A Selwyn plot needs progress curves that differ only in an 'enzyme' column.")
-    sets = [sets[index] for index in np.unique(np.linspace(0, len(sets) - 1, _MOST_SELWYN_PANELS).round().astype(int))]
+    sets = [sets[index] for index in evenly(len(sets), _MOST_SELWYN_PANELS)]
     data, tracks, enzyme = fit.data, fit.problem.tracks, fit.data.numbers("enzyme")
     baselines = fit.wells(draws=100).get("offset", np.zeros((1, len(tracks.wells)))).mean(axis=0)
     x, y = enzyme * data.numbers(x_column(fit)), data.readings - baselines[tracks.well_of_row]
@@ -76,7 +77,7 @@ def selwyn_figure(fit: Fit) -> Figure:
         for rows in map(tracks.rows, members):
             marks.draw_points(axes, data, rows, x, y, color=colours[enzyme[rows[0]]], markersize=2.4)
             key[enzyme[rows[0]]] = axes.lines[-1]
-        axes.set(xlabel="enzyme × time" + f" ({units})" * bool(units), ylabel=axis_label(data, "product"))
+        axes.set(xlabel=with_unit("enzyme × time", units), ylabel=axis_label(data, "product"))
         axes.set_title(name[:45], color=GREY)
     named = {f"enzyme {level:.3g}{unit_after(data.unit('enzyme'))}": key[level] for level in sorted(key)[::-1]}
     marks.key_beside(panels[min(len(sets), 2) - 1], dict(list(named.items())[: marks.MOST_IN_KEY]))

@@ -13,6 +13,7 @@ from halfmax.data.dataset import CONCENTRATIONS, REPEATS, SIGNAL, UNIT, Dataset,
 from halfmax.data.joining import with_curve_names
 from halfmax.data.wells import row_letters, well_column, well_name
 from halfmax.errors import InputError, printable
+from halfmax.inference.sample import evenly
 from halfmax.reporting.figures.style import (
     BLUE,
     GREY,
@@ -25,10 +26,10 @@ from halfmax.reporting.figures.style import (
     new_figure,
     styled,
 )
+from halfmax.reporting.figures.wells import PLACES, plate_size
 from halfmax.reporting.phrases import axis_label, shortened
 
 _CONDITIONS = (*CONCENTRATIONS, "dose", "ligand", "ph")
-_PLATES = ((8, 12), (16, 24), (32, 48))
 _MOST_KEYS, _MOST_PANELS, _MOST_VECTOR_MARKS = 12, 6, 5_000
 
 
@@ -64,11 +65,11 @@ def data_figure(table: Dataset) -> Figure:
         (_curves if table.has_curves else _points)(axes, table.take(rows), colours[index[rows]])
         axes.set_ylabel(printable(axis_label(table, signal)))
     if key:
-        shown = np.unique(np.linspace(0, len(levels) - 1, _MOST_KEYS).round().astype(int))[::-1]
+        shown = evenly(len(levels), _MOST_KEYS)[::-1]
         figure.legend(
             [Line2D([], [], color=colours[each], marker="o", linestyle="") for each in shown],
-            [shortened(printable(levels[each]), 16) for each in shown],
-            title=shortened(printable(axis_label(table, key)), 20),
+            [shortened(levels[each], 16) for each in shown],
+            title=shortened(axis_label(table, key), 20),
             loc="upper right",
             alignment="left",
         )
@@ -149,9 +150,8 @@ def _plate(table: Dataset) -> StyledFigure:
     """All wells share one pair of axes, since 384 of their own would take many seconds to draw."""
     column = well_column(table) or ""
     wells = _tracks(table, column) if table.has_curves else rows_by_label(table.labels(column))
-    places = {f"{row_letters(row)}{each + 1}": (row, each) for row in range(32) for each in range(48)}
-    spots = np.array([places[well_name(label) or ""] for label in wells])
-    height, width = next(size for size in _PLATES if (spots.max(axis=0) < size).all())
+    names = [str(well_name(label)) for label in wells]
+    spots, (height, width) = np.array([PLACES[name] for name in names]), plate_size(names)
     figure = new_figure(WIDTH, 4.9)
     axes = figure.add_axes((0.075, 0.075, 0.915 if table.has_curves else 0.8, 0.865))
     reading = printable(axis_label(table, table.response))

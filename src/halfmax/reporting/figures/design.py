@@ -15,6 +15,7 @@ from halfmax.data.dataset import Dataset
 from halfmax.designing.proposal import Plan
 from halfmax.designing.stopping import SURE
 from halfmax.errors import InputError
+from halfmax.inference.sample import evenly
 from halfmax.reporting.figures.style import (
     GREY,
     MODEL_COLOURS,
@@ -65,7 +66,7 @@ def gain_figure(plan: Plan, data: Dataset) -> Figure:
     gains, errors = np.array([(each.value, each.error) for each in profile]).T
     second = others[0] if others and len(levels[others[0]].values) > 1 else None
     lines = levels[second].values if second else np.zeros(1)
-    lines = lines[np.unique(np.linspace(0, len(lines) - 1, _MOST_LINES).round().astype(int))]
+    lines = lines[evenly(len(lines), _MOST_LINES)]
     lines = np.union1d(lines, conditions[second][list(plan.choice.picks)][:8]) if second else lines
     figure = new_figure(6.4, 2.9, layout="constrained")
     axes = figure.subplots()

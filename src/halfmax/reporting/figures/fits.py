@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from halfmax.analysis.goodness import mean_prediction, r_squared
 from halfmax.arrays import Floats
 from halfmax.inference.fit import Fit
+from halfmax.reporting.digits import r_squared_text
 from halfmax.reporting.figures import marks
 from halfmax.reporting.figures.bands import Series, excluded_points, is_logarithmic, prior_curves, series_of, x_column
 from halfmax.reporting.figures.style import (
@@ -24,7 +25,7 @@ from halfmax.reporting.figures.style import (
     new_figure,
     plain_ticks,
 )
-from halfmax.reporting.phrases import axis_label, r_squared_text, shortened, unit_after
+from halfmax.reporting.phrases import axis_label, shortened, unit_after, with_unit
 
 # Beyond this many panels there is no room for each to have its own scale.
 MOST_OWN_SCALES = 24
@@ -46,10 +47,8 @@ def fit_figure(fit: Fit, *, signal: str | None = None) -> Figure:
     drift = fit.drift() if fit.model.effects and len(every) <= MOST_OWN_SCALES else None
     # Where the noise grows with the reading by its very kind, the residuals are scaled by it.
     in_sds = not fit.model.errors.is_additive
-    residuals, (colours, key) = (
-        marks.residuals_of(fit, mean_prediction(fit), in_sds=in_sds),
-        marks.series_colours(every),
-    )
+    residuals = marks.residuals_of(fit, mean_prediction(fit), in_sds=in_sds)
+    colours, key = marks.series_colours(every)
     excluded = excluded_points(fit, signal)
     for series, colour in zip(every, colours, strict=True):
         marks.draw_bands(top, series, colour, fade=min(1, 6 / len(every)) ** 0.5, rasterized=crowded)
@@ -68,7 +67,7 @@ def fit_figure(fit: Fit, *, signal: str | None = None) -> Figure:
     if fit.model.errors.name == "log-normal":
         _logarithmic_y(top, data.readings[data.fitted & data.of_signal(signal)])
     unit = "sds" if in_sds else unit_after(data.signals[signal]).strip()
-    bottom.set(xlabel=axis_label(data, name), ylabel="residual" + f"\n({unit})" * bool(unit))
+    bottom.set(xlabel=axis_label(data, name), ylabel=f"residual\n({unit})" if unit else "residual")
     if is_logarithmic(data, name):
         logarithmic_x(bottom, x)
     marks.key_beside(top, marks.band_key(fit) | key)
@@ -97,7 +96,7 @@ def curves_figure(fit: Fit, *, signal: str | None = None, zoom: bool = False) ->
     window = _end_window(every) if zoom else None
     style = {"markersize": 1.1 if is_many else 2.2 if data.has_curves else 3.5}
     for index, (series, axes, colour) in enumerate(zip(every, panels, marks.series_colours(every)[0], strict=True)):
-        end = series.line[-1] * zoom
+        end = series.line[-1] if zoom else 0.0
         marks.draw_bands(axes, series.lowered(end), colour)
         marks.draw_points(axes, data, series.rows, x, data.readings - end, color=colour, **style)
         if series.label in excluded:
@@ -117,7 +116,7 @@ def curves_figure(fit: Fit, *, signal: str | None = None, zoom: bool = False) ->
         if is_logarithmic(data, name) and not zoom:
             logarithmic_x(axes, x)
     figure.supxlabel(axis_label(data, name), size=9.5, y=0.08 / figure.get_figheight())
-    scale = ", less the fit's last value" if zoom else ", up to the number in each panel" * is_many
+    scale = ", less the fit's last value" if zoom else ", up to the number in each panel" if is_many else ""
     figure.supylabel(axis_label(data, signal) + scale, size=9.5, x=0.01)
     key_above(figure, marks.band_key(fit))
     return figure
@@ -177,12 +176,12 @@ def residuals_figure(fit: Fit, *, signal: str | None = None) -> Figure:
     figure, panels = grid(2, 2, 2.4, margins=(0.8, 1.85 if key else 0.2, 0.55, 0.2), gap=0.8)
     count = sum(len(series.rows) for series in every)
     figure.is_dense = count > marks.MOST_VECTOR_POINTS
-    for axes, y, shown in zip(panels, (raw, scaled), (unit_after(unit).strip(), scale_name), strict=True):
+    for axes, y, shown in zip(panels, (raw, scaled), (unit_after(unit), scale_name), strict=True):
         for series, colour in zip(every, colours, strict=True):
             rows = series.rows[data.fitted[series.rows]]
             marks.draw_points(axes, data, rows, x, y, color=colour, markersize=marks.point_size(count))
         axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
-        axes.set(xlabel=axis_label(data, name), ylabel="residual" + f" ({shown})" * bool(shown))
+        axes.set(xlabel=axis_label(data, name), ylabel=with_unit("residual", shown))
         if is_logarithmic(data, name):
             logarithmic_x(axes, x)
     marks.key_beside(panels[1], key)

@@ -45,7 +45,8 @@ def nodes_of(fit: Fit) -> dict[str, Node]:
             per = f", by {each.per.split('+')[-1]}" if each.per and not name.startswith("well_") else ""
             nodes[name] = Node(name + per, "fitted", _INPUTS, [spreads[each.name]] if each.name in spreads else [])
     fixed = [each.name for each in model.derived if each.name in model.constants]
-    for name in (*fixed, *fit.columns, *["time"] * fit.data.has_curves):
+    clock = ["time"] if fit.data.has_curves else []
+    for name in (*fixed, *fit.columns, *clock):
         nodes[name] = Node(name, "given", _INPUTS)
     inputs = [name for name, node in nodes.items() if node.column == _INPUTS]
     for name in inputs[_MOST_INPUTS:]:

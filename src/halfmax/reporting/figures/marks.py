@@ -16,6 +16,7 @@ from halfmax.arrays import Floats, Integers
 from halfmax.data.dataset import Dataset, Status, number_levels
 from halfmax.errors import InputError, listing, quote
 from halfmax.inference.fit import Fit
+from halfmax.inference.sample import evenly
 from halfmax.models.noise import white_scale
 from halfmax.reporting.figures.bands import Series
 from halfmax.reporting.figures.style import GREY, RED, curve_colours, styled
@@ -93,7 +94,7 @@ def series_colours(every: Sequence[Series]) -> tuple[list[Any], dict[str, Any]]:
     # What all the names start with is said once.
     lead = _shared_words(names) if max(map(len, names)) > 20 else ""
     key: dict[str, Any] = {shortened(lead, 22): Patch(alpha=0)} if lead else {}
-    for position in np.unique(np.linspace(0, len(names) - 1, MOST_IN_KEY).round().astype(int))[::-1]:
+    for position in evenly(len(names), MOST_IN_KEY)[::-1]:
         if (label := str(names[position]).removeprefix(lead).strip()) and len(every) > 1:
             label = shortened(label, 22)
             # Names that were cut alike still each need their line.

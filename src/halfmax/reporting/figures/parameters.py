@@ -15,9 +15,10 @@ from halfmax.arrays import Floats
 from halfmax.errors import InputError
 from halfmax.inference.estimates import INTERVAL, Variable, named_draws, variables
 from halfmax.inference.fit import Fit
+from halfmax.reporting.digits import rounded
 from halfmax.reporting.figures.marks import of_one_model
 from halfmax.reporting.figures.style import BLUE, GREY, MODEL_COLOURS, PALE, curve_colours, grid, key_above, plain_ticks
-from halfmax.reporting.phrases import pretty_unit, rounded, shortened
+from halfmax.reporting.phrases import shortened, with_unit
 from halfmax.reporting.potency_text import POTENCIES, is_taken_as_flat
 from halfmax.reporting.symbols import plain_symbol
 
@@ -41,7 +42,7 @@ def shown_variables(fit: Fit) -> list[Variable]:
 
 
 def _label(name: str, unit: str | None) -> str:
-    return shortened(plain_symbol(name), 22) + (f" ({pretty_unit(unit)})" if unit else "")
+    return with_unit(shortened(plain_symbol(name), 22), unit)
 
 
 def _columns(count: int) -> int:

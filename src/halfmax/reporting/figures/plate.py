@@ -19,12 +19,11 @@ from halfmax.errors import InputError
 from halfmax.inference.fit import Fit
 from halfmax.reporting.figures.marks import of_one_model, residuals_of
 from halfmax.reporting.figures.style import GREY, INK, PALE, WIDTH, key_above, new_figure
+from halfmax.reporting.figures.wells import PLACES, plate_size
 from halfmax.reporting.phrases import shortened
 
 MOST_PLATES = 4
-_SIZES = ((8, 12), (16, 24), (32, 48))
 _MARKS = {EXCLUDED: "x", BLANK: "_", STANDARD: "+", HIGH: "2", LOW: "1"}
-_ROWS = {row_letters(index): index for index in range(_SIZES[-1][0])}
 
 
 @of_one_model
@@ -76,13 +75,12 @@ def _departures(fit: Fit) -> tuple[Floats, str, float]:
 
 
 def _place(well: str) -> tuple[int, int]:
-    letters = well.rstrip("0123456789")
-    return int(well.removeprefix(letters)) - 1, _ROWS[letters]
+    """As x and y."""
+    return PLACES[well][::-1]
 
 
 def _draw_plate(axes: Axes, values: Mapping[str, float], roles: Mapping[str, str], scale: ScalarMappable) -> None:
-    last_column, last_row = np.max([_place(well) for well in (*values, *roles)], axis=0)
-    rows, columns = next(size for size in _SIZES if last_row < size[0] and last_column < size[1])
+    rows, columns = plate_size([*values, *roles])
     wells = [f"{row_letters(row)}{column + 1}" for row in range(rows) for column in range(columns)]
     faces = scale.to_rgba(np.array([values.get(well, np.nan) for well in wells]))
     edges = [GREY if well in values or well in roles else PALE for well in wells]

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from halfmax.reporting.batch_text import Ranked
 from halfmax.reporting.figures.style import BLUE, ORANGE, grid, key_above, logarithmic_if_wide, styled
-from halfmax.reporting.phrases import shortened
+from halfmax.reporting.phrases import shortened, with_unit
 from halfmax.reporting.symbols import plain_symbol
 
 MOST_NAMED = 40
@@ -50,7 +50,7 @@ def ranking_figure(constants: Mapping[tuple[str, str], Ranked]) -> Figure:
                 markersize=1.3 if is_dense else 4 if is_named else 2.5,
                 markeredgewidth=0,
             )
-        axes.set(ylim=(len(rank) + 0.7, 0.3), xlabel=plain_symbol(name) + f" ({unit})" * bool(unit))
+        axes.set(ylim=(len(rank) + 0.7, 0.3), xlabel=with_unit(plain_symbol(name), unit))
         axes.locator_params(axis="x", nbins=4)
         logarithmic_if_wide(axes, values)
         if is_named:

@@ -10,12 +10,12 @@ from matplotlib.lines import Line2D
 from halfmax.analysis.reading_times import ReadingTimes
 from halfmax.analysis.timing import Target, Time, product_and_time_units
 from halfmax.inference.fit import Fit
-from halfmax.reporting.figures.marks import MOST_VECTOR_POINTS
+from halfmax.reporting.figures.marks import MOST_IN_KEY, MOST_VECTOR_POINTS
 from halfmax.reporting.figures.style import BLUE, GREY, WIDTH, curve_colours, grid, key_above, new_figure, styled
-from halfmax.reporting.phrases import axis_label, shortened, unit_after
+from halfmax.reporting.phrases import axis_label, shortened, unit_after, with_unit
 from halfmax.reporting.times_text import well_asked
 
-_MOST_MODELS, _MOST_IN_KEY = 4, 12
+_MOST_MODELS = 4
 
 
 @styled
@@ -30,7 +30,7 @@ def time_figure(analyses: Sequence[ReadingTimes]) -> Figure:
     key.append(Line2D([], [], color=GREY))
     labels = ["kept", "cut off as plateau", "time error that one sd of noise makes"]
     names = shown[0].fit.problem.tracks.wells
-    if len(names) <= _MOST_IN_KEY:
+    if len(names) <= MOST_IN_KEY:
         key += [Line2D([], [], color=colour, marker="o") for colour in curve_colours(len(names))]
         labels += map(shortened, names)
     figure.legend(key, labels, loc="outside lower center", ncols=min(len(key), 4 if len(key) < 9 else 5))
@@ -39,7 +39,7 @@ def time_figure(analyses: Sequence[ReadingTimes]) -> Figure:
 
 def _row(times: ReadingTimes, curves: Axes, against: Axes, errors: Axes) -> None:
     fit, data = times.fit, times.fit.data
-    recorded, clock = data.numbers("time"), unit_after(data.unit("time")).strip()
+    recorded, clock = data.numbers("time"), unit_after(data.unit("time"))
     problem, values = fit.carried_to(None, 100)
     noise, expected = problem.noise_scale(values).mean(axis=0), problem.predict(values).mean(axis=0)
     every, end = fit.problem.tracks.observed_rows(), data.largest("time")
@@ -60,9 +60,8 @@ def _row(times: ReadingTimes, curves: Axes, against: Axes, errors: Axes) -> None
     against.axline((0, 0), slope=1, color=GREY, linewidth=0.8, zorder=0)
     curves.set(xlabel=axis_label(data, "time"), ylabel=axis_label(data, data.response))
     curves.set_title(shortened(fit.name, 80), loc="left", weight="bold")
-    in_unit = f" ({clock})" if clock else ""
-    against.set(xlabel=f"recorded time{in_unit}", ylabel=f"predicted time{in_unit}")
-    errors.set(xlabel=f"recorded time{in_unit}", ylabel=f"error in the time{in_unit}", yscale="log")
+    against.set(xlabel=with_unit("recorded time", clock), ylabel=with_unit("predicted time", clock))
+    errors.set(xlabel=with_unit("recorded time", clock), ylabel=with_unit("error in the time", clock), yscale="log")
     errors.set_ylim(1e-4 * end, 3 * end)
     errors.yaxis.set_major_formatter("{x:g}")
 
@@ -81,7 +80,7 @@ def target_figure(fit: Fit, target: Target, times: Sequence[Time]) -> Figure:
         else:
             axes.plot(each.median, row, "o", color=BLUE, markerfacecolor=BLUE if each.window == "usable" else "white")
     product, clock = (unit_after(unit) for unit in product_and_time_units(fit.data, target.signal))
-    label = f"time to {target.amount:g}{product} of {target.signal}" + f" ({clock.strip()})" * bool(clock)
+    label = with_unit(f"time to {target.amount:g}{product} of {target.signal}", clock)
     axes.set(xlim=(min([0, *ends]), edge), ylim=(len(times) - 0.4, -0.6), xlabel=label)
     axes.set_yticks(
         range(len(times)), [shortened(well_asked(fit, target, each)) for each in times], size=min(8.5, 400 / len(times))

@@ -29,13 +29,12 @@ def write_groups(groups: Groups, folder: Path) -> None:
 
     jobs, records = groups.batch.jobs, groups.records
     for index, (file, job) in enumerate(jobs.items()):
-        place = (
-            folder / INPUTS / f"{index + 1:0{len(str(len(jobs)))}}-{plain_name(file)}".strip("-") if file else folder
-        )
-        folders.write_input(job.study, job.table, place)
+        number = str(index + 1).zfill(len(str(len(jobs))))
+        own = folder / INPUTS / f"{number}-{plain_name(file)}".strip("-")
+        folders.write_input(job.study, job.table, own if file else folder)
     with (folder / folders.RESULT_FILE).open("w", encoding="utf-8", newline="\n") as out:
         out.write(f'{{"format": {FORMAT}, "groups": [')
-        out.writelines(f"{',' * bool(index)}\n{json.dumps(each)}" for index, each in enumerate(records))
+        out.writelines(f"{',' if index else ''}\n{json.dumps(each)}" for index, each in enumerate(records))
         out.write("\n]}\n")
     headers = summary_headers(records)
     with (folder / SUMMARY_CSV).open("wb") as table:

@@ -71,11 +71,12 @@ def run_batch(
 def _unfinished(out: Path, batch: Batch) -> Iterator[tuple[Path, Records]]:
     """It stays if the run is interrupted, unless it holds no fit."""
     work = out / f"{UNFINISHED}{batch.fingerprint}"
-    for other in (other.parent for other in out.glob(f"{UNFINISHED}*/{_RECORDS_FILE}") if other.parent != work):
-        raise InputError(
-            f"{other} holds an unfinished batch of other data or options. Run that again to finish it, remove that "
-            "folder, or choose another with --out."
-        )
+    for path in out.glob(f"{UNFINISHED}*/{_RECORDS_FILE}"):
+        if (other := path.parent) != work:
+            raise InputError(
+                f"{other} holds an unfinished batch of other data or options. Run that again to finish it, remove that "
+                "folder, or choose another with --out."
+            )
     with reporting_errors(out):
         work.mkdir(parents=True, exist_ok=True)
         try:

@@ -97,8 +97,9 @@ def _named(sources: Sequence[Any]) -> dict[str, Path]:
     if not sources or not all(isinstance(each, str | PathLike) for each in sources):
         raise InputError("Several inputs must be one or more paths. Join DataFrames into one, and fit that with by.")
     paths = [Path(each).resolve() for each in sources]
-    for path in (path for path, times in Counter(paths).items() if times > 1):
-        raise InputError(f"{quote(path.name)} is given twice. Give each file once.")
+    for path, times in Counter(paths).items():
+        if times > 1:
+            raise InputError(f"{quote(path.name)} is given twice. Give each file once.")
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
         shared = next(index for index in count() if len({path.parts[: index + 1] for path in paths}) > 1)

@@ -75,7 +75,8 @@ def next_wells(study: StudyFolder) -> NextWells | None:
         if not decided.exists():
             return None
         # The command line may have added a round since wells were last asked for here.
-        places = [*places * study.is_fitted, decided / campaign_files.DECISION_FILE]
+        own = decided / campaign_files.DECISION_FILE
+        places = [*places, own] if study.is_fitted else [own]
     for path in filter(Path.is_file, places):
         sheet = path.with_name(WELLS_FILE)
         text = sheet.read_text("utf-8-sig", errors="replace") if sheet.is_file() else ""
@@ -91,9 +92,8 @@ def sources_by_round(study: StudyFolder) -> dict[int, str]:
 def goals(study: StudyFolder) -> list[str]:
     """What wells can be chosen for: the mechanism if there are rivals, and the constants."""
     models = json.loads((study.result / RESULT_FILE).read_bytes()).get("models", ()) if study.is_fitted else ()
-    return ["mechanism"] * (len(models) > 1) + list(
-        dict.fromkeys(name for each in models for name in each["constants"])
-    )
+    constants = list(dict.fromkeys(name for each in models for name in each["constants"]))
+    return ["mechanism", *constants] if len(models) > 1 else constants
 
 
 def aim_options(study: StudyFolder) -> dict[str, Any]:
