@@ -151,3 +151,12 @@ def test_concentrations_with_no_part_are_not_pooled(write):
     with pytest.raises(hm.InputError, match=r"wells.csv.*'nacl \(mM\)'.*--by nacl"):
         hm.convert(plate(), layout=layout, initial_rates=True)
     assert hm.convert(plate(), layout=layout, initial_rates=True, by="NaCl").readings == pytest.approx([1, 2], rel=1e-3)
+
+
+def test_a_blank_among_the_amounts_overrides_the_template_s_sample(read):
+    amounts = "substrate (uM),1,2\nA,5,blank\n\n"
+    for text in ("role,1,2\nA,sample,sample\n\n" + amounts, amounts + "role,1,2\nA,sample,sample\n"):
+        assert read(text).values["role"] == {"A1": "sample", "A2": "blank"}
+    for other in ("role,1,2\nA,,high control\n", "enzyme (nM),1,2\nA,1,excluded\n"):
+        with pytest.raises(hm.InputError, match="well A2 the role"):
+            read(amounts + other)

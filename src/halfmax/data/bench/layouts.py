@@ -90,13 +90,16 @@ def _is_compound(header: str, entries: Sequence[Entry]) -> bool:
 
 def _entered(source: str, entries: Sequence[Entry], names: Mapping[str, str]) -> Layout:
     layout, marks = Layout(source), cells.decimal_marks({entry.text for entry in entries})
+    for_amounts: list[tuple[Entry, str]] = []
     implied: list[tuple[Entry, str]] = []
     for entry in entries:
         name, role = names[entry.header], role_of(entry.text)
         if (name == ROLE and role is None) or (name in (*AMOUNTS, *_KINDS_OF_WELL) and is_signed_control(entry.text)):
             raise InputError(f"{entry.place}: well {entry.well} has {unknown_role(entry.text)}")
-        if name == ROLE or (name in AMOUNTS and role):
+        if name == ROLE:
             layout.enter(ROLE, entry, role or SAMPLE)
+        elif name in AMOUNTS and role:
+            for_amounts.append((entry, role))
         elif name in AMOUNTS:
             layout.enter(name, entry, _amount(entry, name, layout, marks))
         elif meant := _role_in_label(name, entry.text):
@@ -105,9 +108,14 @@ def _entered(source: str, entries: Sequence[Entry], names: Mapping[str, str]) ->
             layout.units[name] = column_unit(entry.header, name)
             is_decimal = marks == {","} and re.fullmatch(r"-?\d+,\d+", entry.text)
             layout.enter(name, entry, entry.text.replace(",", ".") if is_decimal else cells.unguard_text(entry.text))
+    # The template marks every well as a sample, so that word yields, here and to the roles that are only implied.
+    roles = layout.values.get(ROLE, {})
+    for well in {entry.well for entry, _ in for_amounts if roles.get(entry.well) == SAMPLE}:
+        del roles[well]
+    for entry, role in for_amounts:
+        layout.enter(ROLE, entry, role)
     implied += [(entry, STANDARD) for entry in entries if names[entry.header] == STANDARD and not role_of(entry.text)]
     for entry, meant in implied:
-        # The template marks every well as a sample, so that word yields.
         if layout.values.get(ROLE, {}).get(entry.well, SAMPLE) == SAMPLE and not _is_reaction(entry, layout):
             layout.values.setdefault(ROLE, {})[entry.well] = meant
     return layout
