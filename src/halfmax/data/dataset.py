@@ -297,6 +297,13 @@ def number_levels(labels: Iterable[str]) -> tuple[list[str], Integers]:
     return list(positions), np.array(index, dtype=np.int64)
 
 
+def label_meant(word: str, labels: Iterable[str]) -> str:
+    """The word itself, unless it is no label and just one is the same number, as 8.0 is for 8."""
+    distinct, number = set(labels), _number_or_nan(word)
+    alike = [] if word in distinct else [label for label in distinct if _number_or_nan(label) == number]
+    return alike[0] if len(alike) == 1 else word
+
+
 def rows_by_label(labels: Labels) -> dict[str, Integers]:
     levels, index = number_levels(labels)
     members = np.split(np.argsort(index, kind="stable"), np.cumsum(np.bincount(index))[:-1])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from halfmax.data.dataset import Dataset, Rejected
+from halfmax.data.dataset import Dataset, Rejected, label_meant
 from halfmax.data.headers import find_column
 from halfmax.data.roles import Roles
 from halfmax.data.tables import Table
@@ -37,7 +37,8 @@ def among_chosen(table: Dataset, tests: Sequence[str], *, keep: bool) -> tuple[D
     for test in tests:
         found = re.fullmatch(r"(.+?)(!=|==?)(.+)", test) if table.rejected and " and " not in test else None
         if found and (column := find_column(found[1].strip(), list(table.rejected[0].labels))):
-            label, only = found[3].strip(), keep == (found[2] != "!=")
+            labels = [*table.labels(column), *(each.labels[column] for each in table.rejected)]
+            label, only = label_meant(found[3].strip(), labels), keep == (found[2] != "!=")
             named = [each for each in table.rejected if each.labels[column] == label]
             chosen = tuple(each for each in table.rejected if (each.labels[column] == label) == only)
             table = replace(table, rejected=chosen)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from halfmax.arrays import Flags
-from halfmax.data.dataset import CONCENTRATIONS, REPEATS, ROUNDING, Dataset, number_levels, rows_by_label
+from halfmax.data.dataset import CONCENTRATIONS, REPEATS, ROUNDING, Dataset, label_meant, number_levels, rows_by_label
 from halfmax.data.headers import find_column
 from halfmax.data.units import Quantity
 from halfmax.errors import InputError, listing, quote
@@ -78,6 +78,7 @@ def _matching(dataset: Dataset, test: str, option: str) -> Flags:
         raise InputError(f"{option} {quote(test)} is no comparison. Write it like state=treated or 'substrate<50'.")
     name, compare, value = column_meant(dataset, found[1]), _COMPARISONS[found[2]], found[3].strip()
     if dataset.column(name).values.dtype == object and compare in (operator.eq, operator.ne):
+        value = label_meant(value, dataset.labels(name))
         # With != a misspelt value would match every row.
         rows = compare(dataset.labels(name), value) & (value in dataset.labels(name))
     else:
