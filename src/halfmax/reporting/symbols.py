@@ -38,7 +38,7 @@ def _parts(label: str) -> tuple[list[str], str]:
     is_fold = bool(bracket) and name.endswith(FOLD)
     name = name.removesuffix(FOLD) if is_fold else name
     parts = name.split("_over_")
-    after = " fold" * is_fold + f" {bracket}{level}".rstrip()
+    after = (" fold" if is_fold else "") + f" {bracket}{level}".rstrip()
     return (parts if all(part in _SYMBOLS for part in parts) else [name]), after
 
 
@@ -59,7 +59,7 @@ def symbol(label: str) -> Markup:
 def powers(text: str) -> Markup:
     """With `8.1e7` as a power of ten."""
     return Markup(
-        re.sub(r"(?<=\d)e(-?)(\d+)", lambda found: f"×10<sup>{'−' * len(found[1])}{found[2]}</sup>", escape(text))
+        re.sub(r"(?<=\d)e\+?(-?)0*(\d+)", lambda found: f"×10<sup>{'−' * len(found[1])}{found[2]}</sup>", escape(text))
     )
 
 
@@ -77,7 +77,8 @@ def typeset(line: str) -> Markup:
 
 def _math(node: Expression, binding: int = 0) -> Markup:
     if isinstance(node, Number):
-        return _tag("mn", f"{node.value:g}")
+        number = _tag("mn", f"{node.value:.12g}".replace("-", "−"))
+        return _bracketed(number) if node.value < 0 and binding > _BINDING["negative"] else number
     if isinstance(node, Name):
         letter, index = _SYMBOLS.get(node.name, (_IN_EQUATIONS.get(node.name, node.name), ""))
         return _tag("msub", _tag("mi", letter), _tag("mtext", index)) if index else _tag("mi", letter)

@@ -17,6 +17,7 @@ from halfmax.data.reading import Source, to_csv
 from halfmax.data.selection import column_meant, split_by
 from halfmax.errors import InputError, plural, quote
 from halfmax.reporting.contents import Origin
+from halfmax.system import holds
 from halfmax.workflow.opening import STUDY_FILE, Job, open_job
 from halfmax.workflow.preparation import excluded_rows, selected_rows
 from halfmax.workflow.settling import settled
@@ -86,7 +87,7 @@ def open_input(source: Source | Sequence[Source], options: Mapping[str, Any]) ->
 
 def stored_inputs(folder: object) -> dict[str, Path]:
     """The studies in the result folder of several files, by their titles, which are those files' names."""
-    if not isinstance(folder, str | PathLike) or (Path(folder) / STUDY_FILE).exists():
+    if not isinstance(folder, str | PathLike) or holds(Path(folder), STUDY_FILE):
         return {}
     return {load_study(path).title or "": path for path in sorted(Path(folder).glob(f"{INPUTS}/*/{STUDY_FILE}"))}
 
@@ -96,8 +97,9 @@ def _named(sources: Sequence[Any]) -> dict[str, Path]:
     if not sources or not all(isinstance(each, str | PathLike) for each in sources):
         raise InputError("Several inputs must be one or more paths. Join DataFrames into one, and fit that with by.")
     paths = [Path(each).resolve() for each in sources]
-    for path in (path for path, times in Counter(paths).items() if times > 1):
-        raise InputError(f"{quote(path.name)} is given twice. Give each file once.")
+    for path, times in Counter(paths).items():
+        if times > 1:
+            raise InputError(f"{quote(path.name)} is given twice. Give each file once.")
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
         shared = next(index for index in count() if len({path.parts[: index + 1] for path in paths}) > 1)
