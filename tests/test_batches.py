@@ -81,6 +81,9 @@ def test_a_bad_series_has_a_row_and_names_stay_text(halfmax, write, tmp_path):
     assert page.count('<div class="card"') == 31
     assert page.index(">v2<") < page.index("Ranked constants")
     assert page.index("<h3>v2<") < page.index("<h3>v0<")
+    status, out, _ = halfmax("fit", folder, "--json")
+    assert (status, {name for name, each in lines(out).items() if "error" in each}) == (2, set(reasons.index))
+    assert halfmax("fit", folder, "--where", "variant=v0", "--json")[0] == 0
 
 
 def test_unreadable_series_can_be_chosen_and_left_out(halfmax, write):
@@ -121,11 +124,12 @@ def test_several_files_are_saved_loaded_and_fitted_again(by, write, tmp_path):
         (tmp_path / name).mkdir()
     table = variants(26)
     paths = [write(csv(table[:16]), "monday/a.csv"), write("?", "junk.csv"), write(csv(table[16:]), "tuesday/a.csv")]
-    groups = hm.fit(paths, by=by, out=tmp_path / "out", workers=1, **QUICK)
+    groups = hm.fit(iter(paths), by=by, out=tmp_path / "out", workers=1, **QUICK)
     last = "tuesday/a.csv" + ", v25" * bool(by)
     assert (list(groups)[-1], len(groups), list(groups.errors)) == (last, 26 if by else 2, ["junk.csv"])
     loaded, again = hm.load(tmp_path / "out"), hm.fit(tmp_path / "out", workers=1)
     assert loaded.summary().equals(groups.summary())
+    assert again.errors == groups.errors
     assert numbers(loaded[last]) == numbers(again[last]) == numbers(groups[last])
 
 

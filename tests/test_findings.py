@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from batching import variants
 from support import MM, STUDIES, curves, holds, plate, problem_for, rates
 
 import halfmax as hm
@@ -87,6 +88,10 @@ def test_wells_of_two_variants_are_not_pooled_silently():
         variant="slow", curve=lambda each: each["curve"] + "b"
     )
     assert "unused-column" in codes(pd.concat([curves().assign(variant="fast"), slow]))
+
+
+def test_hundreds_of_variants_are_not_pooled_silently():
+    assert "unused-column" in codes(variants(150), errors="constant")
 
 
 def test_state_explains_the_residuals_of_puromycin(shared):

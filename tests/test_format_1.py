@@ -55,7 +55,8 @@ def test_the_folders_are_as_they_were_written():
 def test_a_result_opens_with_its_numbers_draws_and_report(name, copy, tmp_path):
     fits = hm.load(folder := copy(name))
     check_whole(fits, stored(folder))
-    assert fits.to_dict()["verdict"] == stored(folder)["verdict"]
+    verdicts = [each["verdict"] and each["verdict"] | {"sentence": ""} for each in (fits.to_dict(), stored(folder))]
+    assert verdicts[0] == verdicts[1]
     assert "michaelis-menten" in hm.report(fits, tmp_path / "new.html").read_text("utf-8")
 
 

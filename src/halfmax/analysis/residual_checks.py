@@ -16,7 +16,6 @@ from halfmax.inference.fit import Fit
 from halfmax.models.noise import white_scale
 from halfmax.models.readings import chance_below
 
-_MOST_LEVELS = 100
 _MOST_FOLD = 3
 
 
@@ -135,7 +134,7 @@ def _unused_columns(fit: Fit, expected: Floats, residuals: Floats, scale: Floats
             continue
         levels, level = number_levels(labels[tracks.first_rows[tracks.first_tracks]][used])
         free = used.sum() - len(levels) - 1
-        if not 1 < len(levels) <= min(_MOST_LEVELS, used.sum() / 2) or free < 2:
+        if not 1 < len(levels) <= used.sum() / 2 or free < 2:
             continue
         means = np.bincount(level, (weight * excess)[used]) / np.bincount(level, weight[used])
         within = np.sum(weight[used] * (excess[used] - means[level]) ** 2)

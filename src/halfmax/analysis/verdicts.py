@@ -32,7 +32,7 @@ def verdict_sentence(ranking: Ranking) -> str:
     own = (ranking.probabilities or {})[verdict.best]
     chance, along = f"probability {probability_text(own)}", _joined(verdict.counted_with or [""])
     if verdict.counted_with:
-        chance += f"; {along} differs from it too little to matter, and counts with it"
+        chance += f", or {probability_text(verdict.probability)} with {along}, which differs too little to matter"
     if verdict.strength == "indistinguishable":
         rivals = [name for name in ranking.assessments if name not in (*verdict.excluded, *verdict.counted_with)]
         claim = f"these data can't tell {_joined(rivals)} apart, though {verdict.best} leads ({chance})"

@@ -6,6 +6,7 @@ from pathlib import Path
 from halfmax.cli.printing import say, show
 from halfmax.cli.showing import new_folder, show_fits, show_json
 from halfmax.errors import BAD_INPUT, FAILED_DIAGNOSTICS, InputError
+from halfmax.reporting.batch_text import batch_text
 from halfmax.reporting.terminal import progress_bar
 from halfmax.workflow.batches.fitting import Wanted
 from halfmax.workflow.batches.folders import SUMMARY_CSV
@@ -48,8 +49,8 @@ def fit_batch(batch: Batch, source: Path, out: Path | None, where: Where, *, as_
         raise
     for name in groups.records.places if waits else ():
         tell(groups, name)
-    if not (as_json or in_full):
-        show(repr(groups) + "\n")
+    if not as_json:
+        show(batch_text(groups.title, groups.records) + "\n")
     if out:
         say(f"Report: {out / REPORT_FILE}; table: {out / SUMMARY_CSV}", "")
     return BAD_INPUT if groups.errors else 0 if groups.passed else FAILED_DIAGNOSTICS

@@ -26,6 +26,8 @@ _NEGLIGIBLE = 1e-3
 _LEAST_DOUBT = 0.01
 # The draws of each model, and the most that the tables of all models and candidates may hold.
 _DRAWS, _TABLED = 4000, 1_500_000
+# Simulated experiments for choosing wells.
+_FOR_PARAMETER = 100
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,8 @@ class _Search:
 
     def picks(self, wells: int) -> list[int]:
         self.progress("choosing wells", 0.5)
-        count = self.affordable
+        # A parameter's spread differs little between experiments, while doubt about the mechanism hangs on rare ones.
+        count = min(self.affordable, _FOR_PARAMETER) if self.parameter else self.affordable
         if self.can_weigh(wells):
             least = quadrature.LEAST_TO_CHOOSE if self.can_linearise else 0
             experiments = quadrature.Weighed(self.doubting, self.tables, int(count), 1000, self.rng, least)

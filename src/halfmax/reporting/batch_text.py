@@ -13,7 +13,7 @@ from halfmax.analysis.findings import OF_NO_CONCERN
 from halfmax.errors import plural, printable
 from halfmax.inference.estimates import Estimate
 from halfmax.reporting.digits import rounded
-from halfmax.reporting.phrases import Row, estimate_row, pretty_unit, shortened
+from halfmax.reporting.phrases import Row, estimate_rows, pretty_unit, shortened
 from halfmax.reporting.terminal import table_text, wrapped
 
 type Record = Mapping[str, Any]
@@ -172,7 +172,7 @@ class Overview:
 
 
 def constants_of(model: Record) -> list[Row]:
-    return [estimate_row(name, Estimate.of(model["parameters"][name])) for name in model["constants"]]
+    return [row for name in model["constants"] for row in estimate_rows(name, Estimate.of(model["parameters"][name]))]
 
 
 def batch_text(title: str, records: Iterable[Record]) -> str:

@@ -19,8 +19,8 @@ class Records(Protocol):
     def __getitem__(self, name: str) -> Record: ...
 
 
-def overview_page(title: str, records: Records, *, in_folder: bool) -> Iterator[str]:
-    """Only `in_folder` does it point to the tables and to the series' own reports."""
+def overview_page(title: str, records: Records, *, in_folder: bool, has_inputs: bool = False) -> Iterator[str]:
+    """Only `in_folder` does it point to the tables and to the series' own reports. `has_inputs` for several files."""
     whole = Overview.of(records)
     flagged = list(whole.flagged)[:_MOST_SERIES]
     others = [name for name in whole.names if name not in whole.flagged][: _MOST_SERIES - len(flagged)]
@@ -33,6 +33,7 @@ def overview_page(title: str, records: Records, *, in_folder: bool) -> Iterator[
             flagged=flagged,
             others=others,
             in_folder=in_folder,
+            has_inputs=has_inputs,
             has_folders=in_folder and any(records[name]["folder"] for name in (*flagged[-1:], *others[:1])),
             box=f"{sketches.WIDTH + 6} {sketches.HEIGHT + 6}",
             batch_text=batch_text,

@@ -96,6 +96,14 @@ def estimate_row(name: str, estimate: Estimate, factor: float = 1.0, unit: str |
     )
 
 
+def estimate_rows(label: str, estimate: Estimate) -> list[Row]:
+    """In the data's units, and again in the conventional one if that differs."""
+    unit, usual = parse_unit(estimate.unit or ""), _CONVENTIONAL.get(label.partition("[")[0])
+    factor = unit.factor_to(usual) if usual and unit else None
+    conventional = [estimate_row(label, estimate, factor, str(usual))] if factor and factor != 1 else []
+    return [estimate_row(label, estimate), *conventional]
+
+
 def constant_rows(fit: Fit, *roles: str) -> list[Row]:
     """The rows for these roles; by default the constants, with the noise where that has few terms."""
     rows, roles = [], roles or (("constant",) if fit.model.effects else ("constant", "noise"))
@@ -103,11 +111,7 @@ def constant_rows(fit: Fit, *roles: str) -> list[Row]:
         estimate = fit.parameters[label]
         if FOLD in label and estimate.sd == 0:
             continue
-        rows.append(estimate_row(label, estimate))
-        unit = parse_unit(estimate.unit or "")
-        usual = _CONVENTIONAL.get(label.partition("[")[0])
-        if usual and unit and (factor := unit.factor_to(usual)) not in (None, 1):
-            rows.append(estimate_row(label, estimate, factor or 1, str(usual)))
+        rows += estimate_rows(label, estimate)
     return rows
 
 

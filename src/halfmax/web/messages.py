@@ -29,7 +29,7 @@ _REWORDINGS = (
     (r"as in --column ([\w ]+)=headers", r"under “Columns and units”, where the headers can give the \1"),
     (r"as in --column (\w+)=('[^']*'|\w+)", r"for instance by taking \2 as the \1 under “Columns and units”"),
     (r"as in --[a-z-]+ (?=\S)", "as in "),
-    (r", or give its fits or its folder under groups/ in a result", ""),
+    (r", or in Python give that group's own fits", ""),
     (r"(?<= )-m (?=[a-z])", ""),
 )
 

@@ -1,6 +1,6 @@
 """The functions that `import halfmax` offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from halfmax.workflow.writing import write_report
 
 
 def fit(
-    data: Source | Sequence[str | PathLike[str]],
+    data: Source | Iterable[str | PathLike[str]],
     models: str | Sequence[str | Mapping[str, Any]] | None = None,
     *,
     priors: Mapping[str, str | float] | Sequence[str] | None = None,

@@ -17,8 +17,8 @@ from halfmax.workflow.validation import given_in
 type Fitted = Fit | Mapping[str, Fit] | Sequence[Fit]
 
 _ONE_GROUP = (
-    "This answers for one group at a time. Choose it with --where in place of --by, or give its fits or its folder "
-    "under groups/ in a result."
+    "This answers for one group at a time. Choose it with --where in place of --by, or in Python give that "
+    "group's own fits."
 )
 
 

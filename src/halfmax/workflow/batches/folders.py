@@ -41,7 +41,7 @@ def write_groups(groups: Groups, folder: Path) -> None:
         write_csv(table, headers, summary_rows(records))
     write_workbook(folder / SUMMARY_WORKBOOK, {"Summary": (headers, summary_rows(records))})
     with (folder / folders.REPORT_FILE).open("w", encoding="utf-8", errors="replace", newline="\n") as page:
-        page.writelines(overview_page(groups.title, records, in_folder=True))
+        page.writelines(overview_page(groups.title, records, in_folder=True, has_inputs="" not in jobs))
 
 
 def write_with_fits(groups: Groups, folder: Path) -> None:

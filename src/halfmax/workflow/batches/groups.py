@@ -78,4 +78,5 @@ class Groups(Mapping[str, Fits]):
         """A row for each series and model, with the constants, their intervals and the sampler, or with the error."""
         import pandas as pd
 
-        return pd.DataFrame(summary_rows(self.records), columns=summary_headers(self.records))
+        table = pd.DataFrame(summary_rows(self.records), columns=summary_headers(self.records))
+        return table.astype({"probability": float})

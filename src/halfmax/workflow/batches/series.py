@@ -1,9 +1,10 @@
 """The series of a batch: each group of a table, each of several files, or each group of each file."""
 
 import hashlib
+import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import count
@@ -18,6 +19,7 @@ from halfmax.data.selection import column_meant, split_by
 from halfmax.errors import InputError, plural, quote
 from halfmax.reporting.contents import Origin
 from halfmax.system import holds
+from halfmax.workflow.folders import RESULT_FILE
 from halfmax.workflow.opening import STUDY_FILE, Job, open_job
 from halfmax.workflow.preparation import excluded_rows, selected_rows
 from halfmax.workflow.settling import settled
@@ -42,10 +44,10 @@ class Series:
 
 @dataclass(frozen=True)
 class Batch:
-    """The `jobs` by the name of their file, or by no name if there is one. Files that can't be read are `refused`."""
+    """The `jobs` by the name of their file, or by no name if there is one. Series without data are `refused`."""
 
     jobs: Mapping[str, Job]
-    refused: Mapping[str, str] = field(default_factory=dict)
+    refused: Sequence[Series] = ()
 
     @property
     def title(self) -> str:
@@ -62,27 +64,44 @@ class Batch:
         found = {each.name: each for file, job in self.jobs.items() for each in _series_of(file, job)}
         if len(found) > MAX_SERIES:
             raise InputError(f"That is {len(found):,} series; a batch takes up to {MAX_SERIES:,}. Split it.")
-        return found | {file: _refused(file, {"file": file}, reason) for file, reason in self.refused.items()}
+        return found | {each.name: each for each in self.refused if each.name not in found}
 
     @cached_property
     def fingerprint(self) -> str:
         """Of all that decides the numbers, so that a run is taken up again only by the same run."""
-        digest = hashlib.sha256(ascii((version("halfmax"), self.title, self.refused)).encode())
+        reasons = {each.name: each.job() for each in self.refused}
+        digest = hashlib.sha256(ascii((version("halfmax"), self.title, reasons)).encode())
         for file, job in self.jobs.items():
             for text in (file, job.study.to_toml(), to_csv(job.table), repr(job.table.rejected)):
                 digest.update(text.encode(errors="replace"))
         return digest.hexdigest()[:16]
 
 
-def open_input(source: Source | Sequence[Source], options: Mapping[str, Any]) -> Job | Batch:
+def open_input(source: Source | Iterable[Source], options: Mapping[str, Any]) -> Job | Batch:
     """A batch if there are several files, or groups that are to be fitted apart."""
-    sources = list(source) if isinstance(source, list | tuple) else [source]
-    if len(sources) == 1 and (stored := stored_inputs(sources[0])):
-        return _of_files(stored, options)
+    sources = list(source) if isinstance(source, list | tuple | Iterator) else [source]
     if len(sources) != 1:
         return _of_files(_named(sources), options)
-    job = open_job(sources[0], options)
-    return job if job.study.by is None or job.study.is_joint else Batch({"": job})
+    if stored := stored_inputs(sources[0]):
+        batch = _of_files(stored, options)
+    elif (job := open_job(sources[0], options)).study.by is None or job.study.is_joint:
+        return job
+    else:
+        batch = Batch({"": job})
+    is_same_batch = not any(options.get(name) for name in ("by", "where", "exclude"))
+    return replace(batch, refused=[*batch.refused, *_refused_before(sources[0])]) if is_same_batch else batch
+
+
+def _refused_before(folder: object) -> list[Series]:
+    """A result folder keeps no data of a series that couldn't be read, and fitting it again must not hide that."""
+    if not isinstance(folder, str | PathLike) or not holds(Path(folder), RESULT_FILE):
+        return []
+    try:
+        records = json.loads((Path(folder) / RESULT_FILE).read_bytes())["groups"]
+        return [_refused(each["group"], each.get("labels", {}), each["error"]) for each in records if "error" in each]
+    except (OSError, ValueError, KeyError, TypeError):
+        # Fitting it again is the remedy for a damaged result.
+        return []
 
 
 def stored_inputs(folder: object) -> dict[str, Path]:
@@ -108,7 +127,7 @@ def _named(sources: Sequence[Any]) -> dict[str, Path]:
 
 
 def _of_files(paths: Mapping[str, Path], options: Mapping[str, Any]) -> Batch:
-    jobs, refused = {}, {}
+    jobs, refused = {}, []
     for name, path in paths.items():
         try:
             job = open_job(path, options)
@@ -118,9 +137,9 @@ def _of_files(paths: Mapping[str, Path], options: Mapping[str, Any]) -> Batch:
             next(_series_of(name, job))
             jobs[name] = replace(job, study=job.study.model_copy(update={"title": name}))
         except InputError as error:
-            refused[name] = str(error)
+            refused.append(_refused(name, {"file": name}, str(error)))
     if not jobs:
-        raise InputError(next(iter(refused.values())))
+        raise InputError(str(refused[0].job()))
     return Batch(jobs, refused)
 
 
