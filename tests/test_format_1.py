@@ -36,7 +36,7 @@ def check_whole(fits, content):
     assert list(fits) == [model["name"] for model in content["models"]]
     for model in content["models"]:
         fit = fits[model["name"]]
-        assert fit.evidence.value == model["log_evidence"]
+        assert fit.evidence.log == model["log_evidence"]
         for name, estimate in model["parameters"].items():
             own = fit.parameters[name]
             assert [own.lower, own.median, own.upper] == [estimate[key] for key in ("lower", "median", "upper")]
