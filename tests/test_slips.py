@@ -111,3 +111,11 @@ def test_a_layouts_concentration_may_be_one_of_several_group_columns(write, by):
     layout = "well,substrate (uM),drug (nM)\n" + "".join(f"{well},{level},{drug}\n" for well, drug, level in wells)
     table = "well,day,rate (uM/min)\n" + "".join(f"{well},1,{level / (2 + level)}\n" for well, _, level in wells)
     assert len(hm.fit(write(table), MM, layout=write(layout, "layout.csv"), by=by, workers=1, draws=250)) == 2
+
+
+def test_a_prior_is_not_true_and_sigma_is_not_set():
+    with pytest.raises(hm.InputError, match="km"):
+        hm.fit(rates(), MM, priors={"km": True})
+    assert hm.fit(rates(), MM, priors={"km": np.int64(10)}).best.parameters["km"].median == 10
+    with pytest.raises(hm.InputError, match="--noise"):
+        hm.simulate(MM, {"vmax": 1, "km": 2, "sigma": 0.1}, {"substrate": [1, 2, 3]})

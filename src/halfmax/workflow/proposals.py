@@ -49,7 +49,7 @@ class Proposal:
 
     def __repr__(self) -> str:
         ranks = len(self.fits) > 1 and not self.planned
-        lead = verdict_sentence(self.fits.ranking) if ranks else "From the priors alone." * self.planned
+        lead = verdict_sentence(self.fits.ranking) if ranks else "From the priors alone." if self.planned else ""
         return plan_text(self.plan, self.fits.data, lead)
 
     @property

@@ -78,6 +78,8 @@ def simulated(
 ) -> Dataset:
     if not (hasattr(values, "keys") and hasattr(design, "keys")):
         raise InputError("Give the values and the design by name, as in {'km': 10} and {'substrate (uM)': [1, 2, 5]}.")
+    if "sigma" in values and "sigma" not in law:
+        raise InputError("sigma is no constant of the model. Give the noise as a share of the signal, with --noise.")
     options = {"models": law, "priors": dict(values), "seed": seed, "errors": errors}
     study, _ = parse_study(options).with_model_files(Path())
     faults, table, kind = _checked(imperfections), _planned(design, repeats, unit, study.roles), study.errors

@@ -50,6 +50,11 @@ class _Priors(BaseModel):
     @field_validator("priors", mode="before")
     @classmethod
     def _priors_by_name(cls, given: Any) -> Any:
+        # pydantic would take true for the number 1, and so fix the parameter there.
+        if isinstance(given, Mapping) and (flags := [name for name, each in given.items() if isinstance(each, bool)]):
+            raise InputError(
+                f"The prior on {quote(flags[0])} is true or false. Give a range, a distribution or a value."
+            )
         return given if (listed := texts_of(given)) is None else by_name(map(split_prior, listed), "priors on")
 
 

@@ -61,8 +61,7 @@ def series_of(fit: Fit, signal: str, x: str | None = None) -> list[Series]:
     groups = [(label, rows) for label, rows in groups if data.fitted[rows].any()]
     others = [name for name in fit.columns if name != x]
     groups.sort(key=lambda group: [data.numbers(name)[group[1][0]] for name in others])
-    picked = np.linspace(0, len(groups) - 1, min(len(groups), MOST_SERIES)).round().astype(int)
-    groups = [groups[position] for position in picked]
+    groups = [groups[position] for position in evenly(len(groups), MOST_SERIES)]
 
     count = _GRID
     if fit.model.is_scheme and not data.has_curves:
