@@ -2,14 +2,17 @@
 UV := .tools/bin/uv
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint wheel-check bench
+.PHONY: demo test test-long lint wheel-check bench
 
 demo: $(UV)
 	$(RUN) halfmax demo
 
 # -rfEs also says why tests were skipped, as those in a browser are without Chromium.
 test: $(UV)
-	$(RUN) pytest -n auto --dist worksteal -rfEs
+	$(RUN) pytest -n auto --dist worksteal -rfEs -m "not long"
+
+test-long: $(UV)
+	$(RUN) pytest -n auto -rfEs -m long
 
 lint: $(UV)
 	$(RUN) ruff check .

@@ -1,5 +1,7 @@
 """Tables of many series, and `halfmax fit` on them in a process of its own."""
 
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -45,7 +47,9 @@ def midway(folder, done, *arguments):
     """Gives the process once it has recorded that many series."""
     command = [sys.executable, "-m", "halfmax", "fit", *map(str, arguments)]
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=folder, start_new_session=True, **streams) as process:
+    # A job that a shell put in the background ignores Ctrl-C, and so would its children.
+    heeding = (lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) if os.name == "posix" else None
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, preexec_fn=heeding, **streams) as process:
         try:
             until(lambda: recorded(folder) >= done or process.poll() is not None)
             assert process.poll() is None, process.stderr.read()

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,6 +6,8 @@ import pytest
 
 # Before numpy loads: the test workers already use every core.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# With numba, SymPy and PyMC loaded, each full collection walks millions of objects.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")

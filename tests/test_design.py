@@ -112,6 +112,7 @@ def test_the_gain_about_a_slope_is_that_of_linear_regression(wells):
     assert "edge" in proposal.to_dict()["notes"][0]
 
 
+@pytest.mark.long
 def test_the_gain_of_curves_foretells_how_much_the_interval_shrinks():
     table = plate(levels=(2.5, 5, 10, 20, 40) * 2)
     fit = hm.fit(table, MM)[MM]
@@ -137,6 +138,7 @@ def test_two_copies_of_one_model_leave_nothing_to_learn(table, wells):
     assert blank.gain < 0.01
 
 
+@pytest.mark.long
 def test_copies_of_one_prior_with_different_draws_leave_nothing_to_learn():
     for table, wells in ((rates(), 1), (rates(), 8), (plate(), 8)):
         copies = {str(seed): prior_fit(problem_for(table, MM), Settings(seed=seed)) for seed in (1, 2)}

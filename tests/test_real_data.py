@@ -50,6 +50,7 @@ def test_two_substrates(shared, name, law, expected, errors):
         agree(best, expected)
 
 
+@pytest.mark.long
 def test_slac_loses_its_activity(shared):
     laws, enzyme = [MM, f"{MM}+inactivation"], "0.079037949uM"
     best = hm.fit(slac(shared), laws, errors="constant", p0="zero", offset="none", enzyme=enzyme).best

@@ -114,6 +114,7 @@ def test_a_mirror_image_that_the_prior_rules_out_leaves_constants_determined(sha
     assert all(fit.parameters[name].determined for name in ("ka", "ke", "cl"))
 
 
+@pytest.mark.long
 def test_hiv_protease_fits_better_than_both_published_solutions(shared):
     priors = dict.fromkeys(("ks", "kcat", "kp", "ki", "kde"), "LogUniform(1e-6, 1e6)")
     priors |= {"S0": "Uniform(10, 40)", "E0": "Uniform(0.002, 0.006)", "offset": "Uniform(-0.1, 0.1)"}

@@ -12,9 +12,9 @@ import nutpie
 import pandas as pd
 import pymc as pm
 
-# The fewest of these that we found to give a median ESS of 1,000, with the shortest warm-up that keeps it.
-CHAINS, DRAWS, TUNE = 2, 1600, 200
-CHECKED = 20
+# These give a median ESS of about 1,000. A shorter warm-up costs more draws than it saves.
+CHAINS, DRAWS, TUNE = 2, 1750, 200
+CHECKED = 40
 
 
 def fit_all(substrate, rates, cores):
