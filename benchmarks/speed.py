@@ -154,10 +154,9 @@ def batch(count=2000):
         fit, peer = [*HALFMAX, "fit", "--by", "variant", "--json"], [sys.executable, PEERS / "batch_pymc.py"]
         plain = [*fit, "-m", "michaelis-menten", "--errors", "constant", "--draws", "250"]
         measure([*peer, paths[count // 10]])
-        usual, shared_out = (measure([*peer, paths[count], *way]) for way in ((), ("--processes",)))
+        usual = measure([*peer, paths[count]])
         ours, work = warm([*plain, paths[count]], 1), f"{count:,} series of 24 rates, `constant` errors"
         row(f"{work}, against PyMC compiled once", ours, usual)
-        row("the same against one such PyMC process for each core", ours, shared_out)
         row(
             "the same against a loop of `curve_fit`",
             ours,
@@ -189,6 +188,8 @@ def main():
     parser.add_argument("--stan", type=shlex.split)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    # As halfmax's command does for itself. Beside the samplers' threads, more would slow the peers up to threefold.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     print("| Work | halfmax | Peer | Ratio | halfmax's peak memory |\n|---|---|---|---|---|")
     against_pymc(
         "cooperativity, both models and their comparison,", "cooperativity", "cooperativity_pymc.py", options.repeats

@@ -6,6 +6,8 @@ from scipy import optimize, special, stats
 from support import MM, hill, problem_for, rates
 
 import halfmax as hm
+from halfmax.analysis import shape
+from halfmax.inference.estimates import estimate_of
 from halfmax.inference.evidence import log_mean
 from halfmax.inference.modes import find_modes
 from halfmax.inference.regression import Regression
@@ -70,3 +72,19 @@ def test_rates_scored_together_score_as_they_do_one_by_one(errors):
 def test_a_log_mean_is_scipys():
     logs = np.array([[1e3, 999.0, -np.inf], [-np.inf] * 3, [-1e3, -1001, -1002], [np.inf, 0, 0]])
     assert log_mean(logs) == pytest.approx(special.logsumexp(logs, axis=1) - np.log(3))
+
+
+def test_only_fits_far_from_a_misfit_are_spared_the_bent_model(monkeypatch):
+    rng, table, fits = np.random.default_rng(0), rates(repeats=3), []
+    for h in np.repeat([1, 1, 1.1, 1.2, 1.3, 1.5], 6):
+        table.iloc[:, 1] = hill(table.iloc[:, 0], h=h) + rng.normal(0, 2, len(table))
+        fits.append(hm.fit(table, MM, errors="constant", draws=250).best)
+    quick = np.array([shape.bending_evidence(fit) for fit in fits])
+    monkeypatch.setattr(shape, "_PLAINLY_STRAIGHT", -np.inf)
+    full = np.array([shape.bending_evidence(fit) for fit in fits])
+    assert min(np.sum(quick != full), np.sum(full > np.log(shape.MISFIT))) > 8
+    assert quick == pytest.approx(full, abs=1.5)
+
+
+def test_an_sd_is_finite_where_squares_are_not():
+    assert estimate_of(np.array([1, 3e200]), np.array([0.5, 0.5]), None).sd == pytest.approx(1.5e200)

@@ -1,10 +1,11 @@
-"""Fit each series of a table by one PyMC model, compiled once and sampled again through nutpie's with_data."""
+"""Fit each series of a table by one PyMC model, compiled once and sampled again through nutpie's with_data.
+
+Its chains run on all cores. A process for each core, each with its own series, was no faster.
+"""
 
 import json
 import os
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import arviz_stats
 import numpy as np
@@ -13,7 +14,7 @@ import pandas as pd
 import pymc as pm
 
 # These give a median ESS of about 1,000. A shorter warm-up costs more draws than it saves.
-CHAINS, DRAWS, TUNE = 2, 1750, 200
+DRAWS, TUNE = 3400, 200
 CHECKED = 40
 
 
@@ -25,7 +26,7 @@ def fit_all(substrate, rates, cores):
         sigma = pm.LogNormal("sigma", pm.math.log(0.03 * size), 2)
         pm.Normal("observed", vmax * substrate / (km + substrate), sigma, observed=rate)
     compiled, sizes, summaries = nutpie.compile_pymc_model(model), [], []
-    options = {"chains": CHAINS, "draws": DRAWS, "tune": TUNE, "cores": cores, "save_warmup": False}
+    options = {"chains": cores, "draws": DRAWS // cores, "tune": TUNE, "cores": cores, "save_warmup": False}
     for index, each in enumerate(rates):
         trace = nutpie.sample(compiled.with_data(rate=each, size=each.max()), seed=index, progress_bar=False, **options)
         draws = [trace.posterior[name].values for name in ("vmax", "km", "sigma")]
@@ -39,9 +40,5 @@ if __name__ == "__main__":
     table, cores = pd.read_csv(sys.argv[1]), os.cpu_count()
     rates = table.iloc[:, 2].to_numpy().reshape(table.iloc[:, 0].nunique(), -1)
     substrate = table.iloc[: rates.shape[1], 1].to_numpy()
-    if "--processes" in sys.argv:
-        with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
-            parts = list(pool.map(fit_all, [substrate] * cores, np.array_split(rates, cores), [1] * cores))
-    else:
-        parts = [fit_all(substrate, rates, cores)]
-    print(json.dumps({"ess": float(np.median([size for _, sizes in parts for size in sizes]))}))
+    _, sizes = fit_all(substrate, rates, cores)
+    print(json.dumps({"ess": float(np.median(sizes))}))

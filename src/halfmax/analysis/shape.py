@@ -15,7 +15,7 @@ from halfmax.engine.wells import Linearisation, PlateProblem
 from halfmax.inference.fit import Fit
 from halfmax.inference.laplace import laplace_evidence
 from halfmax.inference.linearising import linearised
-from halfmax.models.expressions import Call, Expression, Name, Number
+from halfmax.models.expressions import Call, Expression, Name, Number, evaluate
 from halfmax.models.model import Model, Parameter
 from halfmax.models.priors import Prior
 
@@ -23,19 +23,24 @@ from halfmax.models.priors import Prior
 MISFIT = 20.0
 _BEND = 0.4
 _DRAWS = 101
+# Under this log evidence by the linear approximation, no fit of the bent model would come near a misfit.
+_PLAINLY_STRAIGHT = -1.0
 
 
 def bending_evidence(fit: Fit) -> float:
     """The log of the evidence for a bent model over the fitted one; 0 where there is nothing to test."""
-    problem, rng = fit.problem, fit.settings.random("shape")
+    problem = fit.problem
     # Waves in a curve would pass for a misfit under independent errors, and have a finding of their own.
     if (fit.data.has_curves and not isinstance(problem, PlateProblem)) or len(fit.model.signals) > 1:
         return 0.0
-    model = _bent(fit)
-    if not (added := len(model.parameters) - len(fit.model.parameters)):
+    shapes, constants = _shapes(fit)
+    if not shapes:
         return 0.0
+    if _is_plain_regression(fit) and (linear := _linear_evidence(fit, shapes, constants)) < _PLAINLY_STRAIGHT:
+        return linear
+    model, rng = _bent(fit, shapes, constants), fit.settings.random("shape")
     values = problem.to_values(np.median(problem.to_points(fit.thinned(_DRAWS)), axis=0))
-    start, own = np.append(values, np.zeros(added)), laplace_evidence(problem, rng, values)
+    start, own = np.append(values, np.zeros(len(shapes))), laplace_evidence(problem, rng, values)
     if isinstance(problem, PlateProblem):
         unsettled = PlateProblem(model, fit.data, Linearisation(start, problem.effects))
         bent, starts = linearised(unsettled, rng, again=True)
@@ -44,7 +49,33 @@ def bending_evidence(fit: Fit) -> float:
     return laplace_evidence(Problem(model, fit.data, tracks=problem.tracks), rng, start) - own
 
 
-def _bent(fit: Fit) -> Model:
+def _is_plain_regression(fit: Fit) -> bool:
+    """Rates that were all measured, under noise of one size, and constants that they fix."""
+    model, blocks = fit.model, fit.problem.layout.blocks
+    is_plain = model.errors.name == "constant" and "sigma" in blocks and not (model.states or model.group)
+    has_one_of_each = len(blocks) == fit.problem.size
+    is_fixed = all(each.determined for each in fit.parameters.values())
+    return is_plain and has_one_of_each and is_fixed and bool(fit.data.observed.all())
+
+
+def _linear_evidence(fit: Fit, shapes: list[Expression], constants: dict[str, float]) -> float:
+    """The same log evidence in closed form, were the rate linear in its constants and its bends."""
+    problem, data, values = fit.problem, fit.data, fit.values.mean(axis=0)
+    known = {**{name: data.numbers(name) for name in fit.columns}, **constants}
+    expected, slopes = problem.predict(values), problem.sensitivities(values)
+    bends = [_BEND * expected * evaluate(shape, known.__getitem__) for shape in shapes]
+    # The last rows of the triangle hold what the constants leave of the bends and of the residuals.
+    left = np.linalg.qr(np.array([*slopes.values(), *bends, data.readings - expected]).T, "r")[len(slopes) :]
+    bent, residuals = left[:, len(slopes) : -1], left[:, -1]
+    if (free := len(data) - len(slopes)) <= 2 * len(shapes) or not (squares := residuals @ residuals) > 0:
+        return math.inf
+    information, pull = np.eye(len(shapes)) + bent.T @ bent * free / squares, bent.T @ residuals
+    explained = pull @ np.linalg.solve(information, pull) * free / squares**2
+    return float(-free * np.log(max(1 - explained, 1e-12)) - np.linalg.slogdet(information)[1]) / 2
+
+
+def _shapes(fit: Fit) -> tuple[list[Expression], dict[str, float]]:
+    """Each way to bend the rate, and the model's constants with those that the shapes use."""
     model, data, constants, shapes = fit.model, fit.data, dict(fit.model.constants), []
     for name in fit.columns if model.states or not data.has_curves else ():
         values = data.numbers(name)[data.fitted]
@@ -61,7 +92,11 @@ def _bent(fit: Fit) -> Model:
             Call("max", (Name("time"), Number(0.0))) / Name("_end") if model.is_scheme else Name("time") / Name("_end")
         )
         shapes += [age, age * age, *([Name("product") / Name("_span")] if model.states and not model.is_scheme else [])]
-    bends, factor = _bending(tuple(shapes))
+    return shapes, constants
+
+
+def _bent(fit: Fit, shapes: list[Expression], constants: dict[str, float]) -> Model:
+    model, data, (bends, factor) = fit.model, fit.data, _bending(tuple(shapes))
     if model.is_scheme and data.has_curves:
         model = replace(model, states=tuple(replace(each, change=factor * each.change) for each in model.states))
     elif model.states and data.has_curves:

@@ -155,7 +155,7 @@ def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
         values[amplitude] /= factor[0]
         stretches[amplitude] = values[amplitude]
         total -= math.log(factor[0])
-    for position in range(size):
+    for position in range(size if task != TO_VALUES else 0):
         density, by_value[position] = _log_prior(after(priors, position * _ROW), values[position])
         total += density
         if task == LOG_PRIOR:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
 
 from halfmax.arrays import Floats
 from halfmax.data.units import unit_text
@@ -105,4 +106,5 @@ def estimate_of(draws: Floats, weights: Floats, unit: str | None) -> Estimate:
     # About the first draw, so that a fixed value comes out exactly.
     mean = float(draws[0] + weights @ (draws - draws[0]))
     lower, median, upper = quantiles(draws, weights, [INTERVAL[0], 0.5, INTERVAL[1]]).tolist()
-    return Estimate(mean, float(np.sqrt(weights @ (draws - mean) ** 2)), median, lower, upper, unit)
+    # Under a very wide prior a draw's square can overflow, which BLAS's norm avoids.
+    return Estimate(mean, float(dnrm2(np.sqrt(weights) * (draws - mean))), median, lower, upper, unit)
