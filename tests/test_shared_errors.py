@@ -39,7 +39,18 @@ def test_dilution_errors_build_up_as_a_random_walk_and_replicates_share_them():
     assert np.cov(errors[:, ::3].T) / 0.02**2 == pytest.approx(np.minimum.outer(steps, steps), abs=0.45)
 
 
-@pytest.mark.parametrize("table", [rates(), by_day([1, 1.2, 0.9])], ids=["dilution", "days"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        rates(),
+        rates().assign(round=1),
+        by_day([1, 1.2, 0.9]),
+        by_day([1, 1.2, 0.9, 1.1]).assign(
+            plate=lambda each: each["day"], day=lambda each: each["plate"].factorize()[0] // 2
+        ),
+    ],
+    ids=["dilution", "one round", "days", "plates within days"],
+)
 def test_the_scale_that_effects_are_sampled_on_changes_neither_density_nor_gradient(table):
     loose, rng = problem_for(table, "hill"), np.random.default_rng(0)
     gripped = loose.gripped(np.where(loose.spread_positions >= 0, rng.uniform(0, 200, loose.size), 0))
@@ -51,6 +62,13 @@ def test_the_scale_that_effects_are_sampled_on_changes_neither_density_nor_gradi
     assert gripped.log_density(point) == pytest.approx(joint + stretch, abs=1e-5)
     slopes = central_differences(gripped.log_density, point)
     assert gripped.log_density_and_gradient(point)[1] == pytest.approx(slopes, rel=1e-5, abs=1e-5)
+
+
+def test_a_single_round_tells_nothing_of_how_rounds_differ_and_needs_no_chains():
+    fit = hm.fit(by_day([1], 0.01).drop(columns="day").assign(round=1), "hill", errors="constant").best
+    spread = fit.parameters["vmax_round_spread"]
+    assert (fit.diagnostics.method, fit.diagnostics.passed) == ("importance", True)
+    assert [spread.lower, spread.upper] == pytest.approx(0.1 * np.exp(0.8 * np.array([-1.96, 1.96])), rel=0.12)
 
 
 @pytest.mark.parametrize("sampler", ["auto", "nuts"])

@@ -67,7 +67,7 @@ def _unequal_repeats(fit: Fit) -> Iterator[Finding]:
         if block.parameter.spread and block.parameter.per in fit.model.repeats:
             logs = np.median(np.asarray(known[block.parameter.spread])[..., None] * fit.draws[name], axis=(0, 1))
             if np.ptp(logs) > np.log(_MOST_FOLD):
-                constant, unit, _ = name.rsplit("_", 2)
+                constant, unit = block.parameter.effect_on, block.parameter.per.split("+")[-1]
                 message = (
                     f"For {fit.name}, {constant} is {np.exp(np.ptp(logs)):.2g} times as high in {unit} "
                     f"{block.levels[logs.argmax()]} as in {unit} {block.levels[logs.argmin()]}, which is more than "

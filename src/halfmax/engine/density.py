@@ -7,6 +7,7 @@ from numba import int64
 
 from halfmax.arrays import Floats, Integers
 from halfmax.engine.layout import Layout
+from halfmax.engine.levelling import relevel, unlevel
 from halfmax.engine.native import (
     FLOATS,
     Pointer,
@@ -28,7 +29,8 @@ from halfmax.engine.stepping import course_at
 from halfmax.models.distributions import Shape
 
 POSTERIOR = record_type(
-    "density log_likelihood likelihood course size wells priors anchors spreads amplitude factor_task sigma cv",
+    "density log_likelihood likelihood course size wells priors anchors spreads amplitude factor_task sigma cv "
+    "constant_of first_of",
     "log_reading",
 )
 
@@ -155,6 +157,8 @@ def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
         values[amplitude] /= factor[0]
         stretches[amplitude] = values[amplitude]
         total -= math.log(factor[0])
+    if task != LOG_PRIOR:
+        total += unlevel(record, values)
     for position in range(size if task != TO_VALUES else 0):
         density, by_value[position] = _log_prior(after(priors, position * _ROW), values[position])
         total += density
@@ -164,6 +168,7 @@ def posterior(record: Struct, task: int, given: Pointer, out: Pointer) -> float:
         total += call(record.log_likelihood, (record.likelihood, course, task, values, by_value))
 
     if task == GRADIENT:
+        relevel(record, values, by_value)
         for slot in range(course.parameters if amplitude >= 0 else 0):
             pull = (by_value[amplitude] * values[amplitude] + 1) * factor[1 + slot] / factor[0]
             by_value[integers(course.slot_values)[slot]] -= pull

@@ -10,6 +10,7 @@ from halfmax.data.dataset import Dataset, Status
 from halfmax.engine.ascent import ascend
 from halfmax.engine.density import LOG_PRIOR, POSTERIOR, TO_VALUES, posterior, prior_table, to_points
 from halfmax.engine.equations import OBSERVE
+from halfmax.engine.levelling import Levelling
 from halfmax.engine.likelihoods import SCORERS
 from halfmax.engine.native import Kernel, Record
 from halfmax.engine.predictor import Predictor
@@ -78,11 +79,15 @@ class Problem(Predictor):
 
     @cached_property
     def _prior_table(self) -> tuple[Floats, Integers, Integers]:
-        return prior_table(self.layout, np.broadcast_to(self._grips, self.size))
+        return prior_table(self.layout, np.where(self._levelling.constant_of < 0, self._grips, 0.0))
 
     @cached_property
     def shear(self) -> Shear:
         return Shear.of(self.model, self.layout)
+
+    @cached_property
+    def _levelling(self) -> Levelling:
+        return Levelling.of(self.layout)
 
     @property
     def spread_positions(self) -> Integers:
@@ -134,6 +139,7 @@ class Problem(Predictor):
             amplitude=layout.blocks[model.amplitude.name].positions[0] if model.amplitude else -1,
             factor_task=OBSERVE + len(model.signals),
             **vars(self.shear),
+            **vars(self._levelling),
         )
 
     @property
@@ -167,8 +173,9 @@ class Problem(Predictor):
         return self._sweep(TO_VALUES, points, self.size, solves=False)[1]
 
     def to_points(self, values: Floats) -> Floats:
+        values = self._levelling.applied(values, self.spread_positions)
         if amplitude := self.model.amplitude:
-            known, values = {**self.model.constants, **self.layout.split(values)}, values.copy()
+            known = {**self.model.constants, **self.layout.split(values)}
             values[..., self.layout.blocks[amplitude.name].positions[0]] *= evaluate(
                 amplitude.factor, known.__getitem__
             )

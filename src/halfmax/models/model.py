@@ -21,7 +21,7 @@ class Parameter:
     """A fitted quantity. It is global, or `per` curve, or `per` level of any column, which may have its own prior.
 
     One with a `spread` is a shared effect: standard normal, and multiplied by that term in the formulas. It is zero
-    for a typical experiment, and drawn afresh for a new one.
+    for a typical experiment, and drawn afresh for a new one. A day's or a round's is an `effect_on` a constant.
 
     Three fields only help the search and the samplers, and don't change the posterior: `guess` is where
     the data suggest that it lies, `size` is its order of magnitude, and with an `anchor` the sum of the two is
@@ -37,6 +37,7 @@ class Parameter:
     size: float = 1.0
     anchor: str | None = None
     spread: str | None = None
+    effect_on: str | None = None
     level_priors: Mapping[str, Prior] = field(default_factory=dict)
 
 

@@ -54,8 +54,9 @@ def with_repeats(model: Model, law: Expression, levels: list[str]) -> Model:
         for depth, level in enumerate(levels):
             name = f"{constant.name}_{level.split('+')[-1]}"
             spread = noise_term(f"{name}_spread", median / (1 + depth), 0.8, Unit())
-            parameters += [spread, shared_effect(f"{name}_effect", spread.name, level)]
-            effect = Name(spread.name) * Name(parameters[-1].name)
+            own = shared_effect(f"{name}_effect", spread.name, level)
+            parameters += [spread, replace(own, effect_on=constant.name)]
+            effect = Name(spread.name) * Name(own.name)
             varied = (
                 varied + effect * Name(f"_size_of_{constant.name}") if is_signed else varied * Call("exp", (effect,))
             )
