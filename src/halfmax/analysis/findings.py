@@ -58,7 +58,7 @@ def findings_for(fits: Sequence[Fit], expected: Mapping[str, Floats]) -> list[Fi
         ]
         if is_judged:
             found += [*of_residuals, *fit_checks.prior_sensitive(fit), *fit_checks.large_dilution(fit)]
-            if not any(each.code in _SHOW_IN_SHAPE and each.model in (None, fit.name) for each in found):
+            if codes_for(fit, found).isdisjoint(_SHOW_IN_SHAPE):
                 found += fit_checks.wrong_shape(fit)
     return [*found, *fit_checks.enzyme_varies(fits), *rows_left_out(data)]
 
@@ -70,4 +70,9 @@ def _spends_substrate(fit: Fit) -> bool:
 
 def misfits(fit: Fit, findings: Sequence[Finding]) -> bool:
     """Whether a finding says that the model, or its errors, can't describe the data."""
-    return any(each.code in _MISFITS and each.model in (None, fit.name) for each in findings)
+    return not codes_for(fit, findings).isdisjoint(_MISFITS)
+
+
+def codes_for(fit: Fit, findings: Sequence[Finding]) -> set[str]:
+    """Those of the findings about this fit, or about the data."""
+    return {each.code for each in findings if each.model in (None, fit.name)}

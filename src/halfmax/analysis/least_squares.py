@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from halfmax.analysis.finding import Finding
-from halfmax.analysis.findings import misfits
+from halfmax.analysis.findings import codes_for, misfits
 from halfmax.arrays import Floats, Integers
 from halfmax.engine.problem import Problem
 from halfmax.errors import listing
@@ -190,7 +190,7 @@ _LOPSIDED = (
 def _causes(fit: Fit, findings: Sequence[Finding], narrower: list[str]) -> Iterator[str]:
     """Those that can move a value furthest come first."""
     data, errors = fit.data, fit.model.errors
-    codes = {each.code for each in findings if each.model in (None, fit.name)}
+    codes = codes_for(fit, findings)
     if codes & {"prior-sensitive", "prior-conflict"}:
         yield "It has no priors, and here they carry weight, as the findings say."
     if misfits(fit, findings):

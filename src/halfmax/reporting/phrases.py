@@ -98,7 +98,8 @@ def estimate_row(name: str, estimate: Estimate, factor: float = 1.0, unit: str |
 
 def estimate_rows(label: str, estimate: Estimate) -> list[Row]:
     """In the data's units, and again in the conventional one if that differs."""
-    unit, usual = parse_unit(estimate.unit or ""), _CONVENTIONAL.get(label.partition("[")[0])
+    usual = _CONVENTIONAL.get(label.partition("[")[0])
+    unit = parse_unit(estimate.unit or "") if usual else None
     factor = unit.factor_to(usual) if usual and unit else None
     conventional = [estimate_row(label, estimate, factor, str(usual))] if factor and factor != 1 else []
     return [estimate_row(label, estimate), *conventional]
